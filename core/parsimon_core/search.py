@@ -1,0 +1,254 @@
+"""The loop: a search is an iterator of generations."""
+
+import secrets
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from parsimon_core.component import Problem
+from parsimon_core.errors import ParsimonError, PluginError, RecipeError
+from parsimon_core.front import challengers, non_dominated
+from parsimon_core.hooks import Report, plugin_manager
+from parsimon_core.kinds import Objective, Representation
+from parsimon_core.population import BOUNDED, EXACT, FAILED, Array, Genomes, Population
+from parsimon_core.recipe import Recipe
+from parsimon_core.registry import registry
+
+CHUNK_SECONDS = 0.2  # evaluation looks for a stop request about this often
+
+
+@dataclass(frozen=True)
+class Generation:
+    number: int
+    population: Population
+    metrics: dict[str, float]  # its row of the history
+    seconds: float
+
+
+class Search:
+    """One run of a recipe on a problem. Observers see it start and end as a `with` block.
+
+    `info` is a notice board for observers: callers pin options there, and observers results.
+    """
+
+    population: Population
+    front: Population
+    best: Population  # the one individual that the recipe's choice favours so far
+    tolerance: float
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        n_jobs: int = 1,
+        observers: Iterable[object] = (),
+        info: dict[str, Any] | None = None,
+    ) -> None:
+        recipe.check(problem.offers)
+        self.recipe = recipe.replace(**_fresh(recipe, recipe.components))
+        self.problem, self.n_jobs, self.info = problem, n_jobs, info or {}
+        self.representation: Representation = self.recipe["representation"][0]
+        self.objective: Objective = self.recipe["objective"][0]
+        self.seed = secrets.randbits(32) if seed is None else seed
+        self.rng = np.random.default_rng(self.seed)
+        self.history: list[dict[str, float]] = []
+        self.swaps: list[dict[str, Any]] = []
+        self.evaluations = 0
+        self.failures: Counter[str] = Counter()  # reason -> count
+        self.stop_reason: str | None = None
+        self.report = Report()
+        self._hook = plugin_manager([*registry().plugins, *observers]).hook
+        self._chunk = 1
+        for part in self.recipe:
+            part.start(self)
+        self._started = time.perf_counter()
+
+    def __enter__(self) -> Self:
+        self._hook.parsimon_run_started(search=self)
+        self._started = time.perf_counter()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._hook.parsimon_run_finished(search=self, report=self.report, error=error)
+
+    def __iter__(self) -> Iterator[Generation]:
+        while not (self.history and self.stop_reason):
+            evaluated, failed = self.evaluations, self.failures.total()
+            if self.history:
+                population = self.recipe["scheme"][0].step(self.population, self, self.rng)
+            else:
+                population = self._first_generation()
+            for refinement in self.recipe["refinement"]:
+                population = refinement.refine(population, self, self.rng)
+            for control in self.recipe["bloat_control"]:
+                population = control.prune(population, self, self.rng)
+            self.population = self.rank(population)
+            self._update_front()
+            failed_share = (self.failures.total() - failed) / max(1, self.evaluations - evaluated)
+            generation = self._record(failed_share)
+            for rule in self.recipe["stop"]:
+                self.stop(rule.reason(self))
+            if len(self.history) >= self.recipe.settings.max_generations:
+                self.stop("max_generations")
+            self._check_clock()
+            self._hook.parsimon_generation_finished(search=self, generation=generation)
+            yield generation
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def stop(self, reason: str | None = "requested") -> None:
+        """End the search after the current chunk of evaluations. Any thread may call this."""
+        self.stop_reason = self.stop_reason or reason
+
+    def swap(self, **changes: Any) -> None:
+        """Change components or settings between generations. New components start afresh."""
+        for fixed in changes.keys() & {"representation", "objective", "loss", "function", "model"}:
+            raise RecipeError(f"The {fixed} cannot change during a search.")
+        recipe = self.recipe.replace(**changes)
+        recipe.check(self.problem.offers)
+        new = _fresh(recipe, [kind for kind in recipe.components if changes.get(kind) is not None])
+        for parts in new.values():
+            for part in parts:
+                part.start(self)
+        self.recipe = recipe.replace(**new)
+        self.swaps.append({"generation": len(self.history), "recipe": self.recipe.to_toml()})
+        if self.history:
+            self.tolerance = changes.get("tolerance", self.tolerance)
+            self.population = self.rank(self._measured(self.population))
+            self._offer(self._measured(Population.join([self.front, self.best])))
+
+    def evaluate(
+        self, genomes: Genomes, bounds: Array | None = None, *, veto: bool = True
+    ) -> Population:
+        """Repair and score genomes. The column `slot` gives each one's place in the input.
+
+        Some may be missing: those that a bloat control vetoes, and those left when a stop is due.
+        """
+        genomes = self.representation.repair(genomes, self.rng)
+        sizes = self.representation.size(genomes)
+        waiting = Population(genomes, {"slot": np.arange(len(genomes)), "size": sizes})
+        for control in self.recipe["bloat_control"] if veto else ():
+            waiting = waiting.take(~control.veto(waiting, self, self.rng))
+        if not len(waiting):
+            return self.population.take(slice(0)).with_columns(slot=waiting["slot"])
+        done: list[Population] = []
+        while len(waiting) > self._chunk and not (done and self.stop_reason):
+            chunk, waiting = waiting.take(slice(self._chunk)), waiting.take(slice(self._chunk, None))
+            done.append(self._evaluate_chunk(chunk, bounds))
+        if not (done and self.stop_reason):
+            done.append(self._evaluate_chunk(waiting, bounds))
+        return self._measured(Population.join(done))
+
+    def admit(self, children: Population) -> Population:
+        """The children that every bloat control lets stay."""
+        for control in self.recipe["bloat_control"]:
+            children = children.take(control.admit(children, self, self.rng))
+        return children
+
+    def rank(self, population: Population) -> Population:
+        """The same individuals, with the `order` that the bloat controls give them."""
+        for control in self.recipe["bloat_control"]:
+            order = control.rerank(population, self, self.rng)
+            population = Population(population.genomes, population.columns, order)
+        return population
+
+    def result(self) -> tuple[Population, int]:
+        """The confirmed front, and the index in it of the individual to return."""
+        front = self.objective.confirm(Population.join([self.front, self.best]))
+        return front, self.recipe["choice"][0].choose(front, self)
+
+    def _evaluate_chunk(self, chunk: Population, bounds: Array | None) -> Population:
+        began, n = time.perf_counter(), len(chunk)
+        limits = None if bounds is None else bounds[chunk["slot"]]
+        answer = self.objective.evaluate(chunk.genomes, limits)
+        pace = max(time.perf_counter() - began, 1e-9) / n
+        seconds = min(CHUNK_SECONDS, self._check_clock())
+        self._chunk = min(max(int(seconds / pace), 4 * self.n_jobs - 3), 16 * max(n, self._chunk))
+
+        if np.shape(answer.loss) != (n,):
+            shape = np.shape(answer.loss)
+            raise PluginError(f"The {self.objective} gave losses of shape {shape} for {n} genomes.")
+        finite = np.isfinite(answer.loss)
+        status = np.where(finite, EXACT, FAILED)
+        if answer.bounded is not None:
+            status[answer.bounded] = BOUNDED
+        self.evaluations += n
+        self.failures.update(answer.reasons.values())
+        if unexplained := n - int(np.count_nonzero(finite)) - len(answer.reasons):
+            self.failures["the loss is not finite"] += unexplained
+        columns = {"loss": np.where(finite, answer.loss, np.inf), "status": status}
+        if answer.genomes is not None:
+            columns["size"] = self.representation.size(answer.genomes)
+            chunk = Population(answer.genomes, chunk.columns)
+        return chunk.with_columns(**columns, **answer.columns)
+
+    def _check_clock(self) -> float:
+        """Stop if the time is up, and return the seconds left."""
+        left = (self.recipe.settings.max_time or np.inf) - self.seconds
+        if left <= 0:
+            self.stop("max_time")
+        return left
+
+    def _measured(self, population: Population) -> Population:
+        measures = [m.measure(population, self.representation) for m in self.recipe["complexity"]]
+        return population.with_columns(complexity=np.array(measures, float).T)
+
+    def _first_generation(self) -> Population:
+        initialiser, settings = self.recipe["initialiser"][0], self.recipe.settings
+
+        def draw(n: int) -> Population:
+            genomes = initialiser.initialise(n, self.representation, self.rng)
+            return self.evaluate(genomes, veto=False)
+
+        population = draw(settings.population_size)
+        for _ in range(initialiser.redraws):
+            failed = np.flatnonzero(population["status"] == FAILED)
+            if len(failed) and not self.stop_reason:
+                again = draw(len(failed))
+                population = population.put(failed[again["slot"]], again)
+        if (population["status"] == FAILED).all():
+            reason = self.failures.most_common(1)[0][0].rstrip(".")
+            raise ParsimonError(f"All {self.evaluations} candidates failed: {reason}.")
+        given = settings.tolerance
+        self.tolerance = self.objective.tolerance(population) if given is None else given
+        self.front = self.best = population.take(slice(0))
+        return population
+
+    def _update_front(self) -> None:
+        indices = challengers(self.front, self.population)
+        if len(indices):
+            reviewed = self.objective.review(self.population.take(indices))
+            self._offer(Population.join([self.front, self.best, reviewed]))
+
+    def _offer(self, candidates: Population) -> None:
+        if len(candidates):
+            chosen = self.recipe["choice"][0].choose(candidates, self)
+            self.front, self.best = non_dominated(candidates), candidates.take([chosen])
+
+    def _record(self, failed_share: float) -> Generation:
+        loss, n = self.population.loss, len(self.population)
+        row = {
+            "generation": len(self.history),
+            "evaluations": self.evaluations,
+            "best_loss": float(self.front.loss[-1]) if len(self.front) else np.inf,
+            "median_loss": float(np.partition(loss, n // 2)[n // 2]),
+            "best_size": float(self.front.size[-1]) if len(self.front) else np.nan,
+            "mean_size": float(self.population.size.sum()) / n,
+            "failed_share": failed_share,
+        }
+        for part in self.recipe:
+            row.update(part.metrics())
+        self.history.append(row)
+        return Generation(len(self.history) - 1, self.population, row, self.seconds)
+
+
+def _fresh(recipe: Recipe, kinds: Iterable[str]) -> dict[str, list[Any]]:
+    return {kind: [part.fresh() for part in recipe[kind]] for kind in kinds}

@@ -1,0 +1,1 @@
+"""The layer for Jupyter widgets, above the API. It has no public names yet."""
