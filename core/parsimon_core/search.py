@@ -122,8 +122,8 @@ class Search:
         self.swaps.append({"generation": len(self.history), "recipe": self.recipe.to_toml()})
         if self.history:
             self.tolerance = changes.get("tolerance", self.tolerance)
-            self.population = self.rank(self._measured(self.population))
-            self._offer(self._measured(Population.join([self.front, self.best])))
+            self.population = self.rank(self.measured(self.population))
+            self._offer(self.measured(Population.join([self.front, self.best])))
 
     def evaluate(
         self, genomes: Genomes, bounds: Array | None = None, *, veto: bool = True
@@ -145,7 +145,7 @@ class Search:
             done.append(self._evaluate_chunk(chunk, bounds))
         if not (done and self.stop_reason):
             done.append(self._evaluate_chunk(waiting, bounds))
-        return self._measured(Population.join(done))
+        return self.measured(Population.join(done))
 
     def admit(self, children: Population) -> Population:
         """The children that every bloat control lets stay."""
@@ -197,7 +197,8 @@ class Search:
             self.stop("max_time")
         return left
 
-    def _measured(self, population: Population) -> Population:
+    def measured(self, population: Population) -> Population:
+        """The same individuals, with their `complexity`."""
         measures = [m.measure(population, self.representation) for m in self.recipe["complexity"]]
         return population.with_columns(complexity=np.array(measures, float).T)
 

@@ -1,0 +1,1 @@
+"""Every built-in strategy. `catalogue` lists them."""

@@ -1,0 +1,37 @@
+"""The entry point of the built-ins, which arrive as any other package's components do."""
+
+from pathlib import Path
+
+from parsimon_core import Component, hookimpl
+from parsimon_plugins import bloat, ending, generic, schemes, selection
+from parsimon_plugins.trees import functions, objective
+from parsimon_plugins.trees import operators as tree_operators
+from parsimon_plugins.trees import representation as trees
+from parsimon_plugins.vectors import cross_validation, families, swarm
+from parsimon_plugins.vectors import operators as vector_operators
+from parsimon_plugins.vectors import representation as vectors
+
+MODULES = (
+    *(bloat, ending, generic, schemes, selection),
+    *(functions, objective, tree_operators, trees),
+    *(cross_validation, families, swarm, vector_operators, vectors),
+)
+
+
+@hookimpl
+def parsimon_components() -> list[type[Component]]:
+    """Every public, complete component that those modules define."""
+    return [
+        item
+        for module in MODULES
+        for name, item in vars(module).items()
+        if isinstance(item, type)
+        and issubclass(item, Component)
+        and item.__module__ == module.__name__
+        and not (name.startswith("_") or item.__abstractmethods__)
+    ]
+
+
+@hookimpl
+def parsimon_recipes() -> list[Path]:
+    return sorted(Path(__file__).with_name("recipes").glob("*.toml"))

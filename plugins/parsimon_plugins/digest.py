@@ -1,0 +1,23 @@
+"""A fingerprint of a run's data."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+CELLS_AT_ONCE = 2**18
+
+
+def digest(*tables: Any) -> str:
+    """SHA-256 over every value, whatever the container, dtype or memory layout."""
+    hashed = hashlib.sha256()
+    for table in tables:
+        hashed.update(repr(table.shape).encode())
+        step = max(1, CELLS_AT_ONCE // int(np.prod(table.shape[1:])))
+        for first in range(0, table.shape[0], step):
+            rows = np.asarray(getattr(table, "iloc", table)[first : first + step])
+            if rows.dtype.kind in "biuf":
+                hashed.update(np.ascontiguousarray(rows, "<f8").data)
+            else:
+                hashed.update(repr(rows.tolist()).encode())
+    return hashed.hexdigest()

@@ -1,0 +1,59 @@
+"""Trees as flat arrays."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from parsimon_core import Array
+
+#: A tree is a run of nodes in postfix order, so its root is last and each subtree is contiguous.
+#: A constant is `value`; a variable is `value` times the scaled input `column`.
+NODE = np.dtype([("symbol", "i2"), ("arity", "i2"), ("column", "i4"), ("value", "f8")], align=True)
+CONSTANT, VARIABLE, FIRST_FUNCTION = 0, 1, 2
+
+
+class Trees:
+    """A batch in which tree i is `nodes[start[i]:start[i] + length[i]]`.
+
+    Indexing with an array shares the nodes, so choosing parents copies no tree. Indexing with a
+    number, like iterating, gives one tree's nodes. `np.concatenate` joins batches.
+    """
+
+    def __init__(self, nodes: Array, start: Array, length: Array) -> None:
+        self.nodes, self.start, self.length = nodes, start, length
+
+    @classmethod
+    def of(cls, trees: Iterable[Any]) -> Self:
+        """A batch from one array of nodes, or one list of `NODE` tuples, per tree."""
+        arrays = [np.asarray(tree, NODE) for tree in trees]
+        length = np.array([len(tree) for tree in arrays], np.int64)
+        return cls(np.concatenate([np.empty(0, NODE), *arrays]), length.cumsum() - length, length)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int | np.integer):
+            return self.nodes[self.start[index] :][: self.length[index]]
+        start, length = self.start[index], self.length[index]
+        return Trees(self.nodes, np.ascontiguousarray(start), np.ascontiguousarray(length))
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[i] for i in range(len(self)))
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is not np.concatenate:
+            return NotImplemented
+        from parsimon_plugins.trees.kernels.shape import pack
+
+        length = np.concatenate([part.length for part in args[0]])
+        nodes, filled = np.empty(length.sum(), NODE), 0
+        for part in args[0]:
+            filled += pack(*part.arrays, nodes[filled:])
+        return Trees(nodes, length.cumsum() - length, length)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        """The batch as kernels take it."""
+        return self.nodes, self.start, self.length

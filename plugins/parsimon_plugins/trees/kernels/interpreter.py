@@ -1,0 +1,109 @@
+"""Run a batch of trees over blocks of rows, and sum their squared errors in the same pass.
+
+Trees compute in float32; the sums are float64, since a search exploits any round-off in them.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+
+from parsimon_plugins.trees.kernels.jit import INTEGERS, REALS, TREES, at, helper, kernel
+from parsimon_plugins.trees.kernels.program import INSTRUCTION, OPERAND, execute, translate
+from parsimon_plugins.trees.primitives import STEP
+
+TREES_PER_GROUP = 32  # a group shares each tile of rows while that is in the cache
+BLOCKS_PER_TILE = 8
+
+#: What is known of one tree's outputs f. With d = f - `shift` (its first output, which keeps the
+#: variance from cancelling), `d`, `dd` and `dy` are the sums of d, d*d and d*y over the rows so
+#: far, and `error` is that of (slope*f + intercept - y)**2. `cut` tells that it stopped early.
+FIT = np.dtype(
+    [(name, "f8") for name in ("shift", "d", "dd", "dy", "slope", "intercept", "error", "bound")]
+    + [("cut", "?")],
+    align=True,
+)
+
+
+@helper("reassoc", "contract")
+def _accumulate(fit: Any, outputs: Any, target: Any) -> None:
+    shift, d, dd, dy = fit.shift, 0.0, 0.0, 0.0
+    for i in range(len(target)):
+        difference = _difference(outputs[i], shift)
+        d += difference
+        dd += difference * difference
+        dy += difference * target[at(i)]
+    fit.d += d
+    fit.dd += dd
+    fit.dy += dy
+
+
+@helper()
+def _difference(output: Any, shift: float) -> float:
+    """Kept apart from the sums, whose licence to reorder arithmetic must not reach it."""
+    return np.float64(output) - shift
+
+
+@helper()
+def _settle(fit: Any, n: int, y: float, yy: float, scaling: bool, final: bool) -> None:
+    """Set the error on n rows whose targets sum to `y`, and with `scaling` first the best line."""
+    mean = fit.shift + fit.d / n
+    spread, covariance = fit.dd - fit.d * fit.d / n, fit.dy - fit.d * y / n
+    if scaling:
+        # Variation in only the last digits of a float32 is noise, not signal.
+        noise = n * (1e-6 * mean) ** 2 if final else 0.0
+        fit.slope = covariance / spread if spread > noise else 0.0
+        fit.intercept = y / n - fit.slope * mean
+    bias = fit.slope * mean + fit.intercept - y / n
+    fit.error = fit.slope * (fit.slope * spread - 2 * covariance) + yy - y * y / n + n * bias**2
+
+
+@kernel(
+    *TREES,
+    *(numba.from_dtype(STEP)[::1], INTEGERS),
+    *(numba.float32[:, :, ::1], REALS, numba.float64[:, ::1]),
+    *(numba.boolean, numba.from_dtype(FIT)[::1], numba.float32[:, ::1]),
+    *(numba.float32[:, ::1], numba.from_dtype(OPERAND)[::1], numba.from_dtype(INSTRUCTION)[::1]),
+    numba.int64,
+)
+def interpret(
+    nodes: Any, start: Any, length: Any,
+    steps: Any, first_step: Any,
+    blocks: Any, target: Any, totals: Any,
+    scaling: bool, fits: Any, predictions: Any,
+    buffers: Any, stack: Any, program: Any, reserved: int,
+) -> None:  # fmt: skip
+    """Fill `predictions[tree, row]` if it has any columns, and `fits` otherwise.
+
+    `blocks[block, column, row]` holds the inputs; `totals[block]` the sums of y and y*y up to that
+    block's end. A tree is left once its error is not finite or is past its bound: the error on
+    some rows, even under their own best line, is a lower bound for the error on all.
+    """
+    n_blocks, n_columns, width = blocks.shape
+    width = width // 64 * 64  # it already is; knowing so, the compiler drops the loops' tails
+    memory = (np.int64(blocks.ctypes.data), np.int64(buffers.ctypes.data), reserved, 4 * width)
+    ends = np.zeros(TREES_PER_GROUP + 1, np.int64)
+    for group in range(0, len(start), TREES_PER_GROUP):
+        members = min(TREES_PER_GROUP, len(start) - group)
+        for k in range(members):
+            tree = nodes[start[group + k] : start[group + k] + length[group + k]]
+            ends[k + 1] = translate(tree, steps, first_step, memory, stack, program, ends[k])
+        for tile in range(0, n_blocks, BLOCKS_PER_TILE):
+            for k in range(members):
+                fit = fits[group + k]
+                for block in range(tile, min(tile + BLOCKS_PER_TILE, n_blocks)):
+                    if not fit.error <= fit.bound:
+                        fit.cut = True
+                        break
+                    offset = 4 * width * n_columns * block
+                    outputs = execute(program, ends[k], ends[k + 1], offset, width)
+                    first, last = block * width, min((block + 1) * width, len(target))
+                    if predictions.shape[1]:
+                        for i in range(last - first):
+                            predictions[at(group + k), at(first + i)] = outputs[i]
+                        continue
+                    if block == 0:
+                        fit.shift = outputs[0]
+                    _accumulate(fit, outputs, target[first:last])
+                    y, yy = totals[block, 0], totals[block, 1]
+                    _settle(fit, last, y, yy, scaling, block == n_blocks - 1)

@@ -1,0 +1,1 @@
+"""Searches on vectors of real genes: hyperparameters, feature masks and plain optimisation."""

@@ -1,0 +1,83 @@
+"""The ranges that a gene can stand for. Every gene is itself a number from 0 to 1."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from numbers import Real as Number
+from typing import Any
+
+import numpy as np
+
+from parsimon_core import ParsimonError
+
+
+@dataclass(frozen=True)
+class Real:
+    """A number from `low` to `high`, spread evenly or, with `log`, evenly in its logarithm."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.high - self.low) and self.low <= self.high):
+            raise ParsimonError(f"{self} needs finite ends, the lower first.")
+        if self.log and self.low <= 0:
+            raise ParsimonError(f"{self} needs positive ends for its log scale.")
+
+    def value(self, gene: float) -> Any:
+        return float(min(max(self._between(gene, self.high), self.low), self.high))
+
+    def _between(self, gene: float, top: float) -> float:
+        return self.low * (top / self.low) ** gene if self.log else self.low + gene * (top - self.low)
+
+
+class Integer(Real):
+    """A whole number from `low` to `high`, both included and as likely as their neighbours."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.low % 1 or self.high % 1:
+            raise ParsimonError(f"{self} needs whole numbers as its ends.")
+
+    def value(self, gene: float) -> Any:
+        return int(min(math.floor(self._between(gene, self.high + 1)), self.high))
+
+
+@dataclass(frozen=True)
+class Category:
+    """One of some values, which have no order."""
+
+    values: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        if not len(self.values):
+            raise ParsimonError("A Category needs at least one value.")
+
+    def value(self, gene: float) -> Any:
+        return self.values[min(int(gene * len(self.values)), len(self.values) - 1)]
+
+
+def as_gene(given: Any, name: str) -> Real | Category:
+    """A gene from itself, a list of values, or a tuple of two ends (two ints give an `Integer`)."""
+    if isinstance(given, Real | Category):
+        return given
+    if isinstance(given, list | range | np.ndarray):
+        return Category(given.tolist() if isinstance(given, np.ndarray) else given)
+    if isinstance(given, tuple) and len(given) == 2 and all(isinstance(x, Number) for x in given):
+        return (Integer if all(isinstance(end, Integral) for end in given) else Real)(*given)
+    raise ParsimonError(
+        f"Give the range of {name!r} as (low, high), a list of values, or a Real, Integer or "
+        f"Category, not {given!r}."
+    )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a vector holds: the parameters' genes, then one per feature, which is on above 0.5."""
+
+    parameters: Mapping[str, Real | Category]
+    n_features: int = 0
+    max_features: int | None = None
+    keep: Sequence[int] = field(default=())  # the features that are always on
