@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 
 import numpy as np
 
 from parsimon_core import Array
 from parsimon_plugins.trees.genome import Trees
-from parsimon_plugins.trees.kernels.interpreter import FIT, TREES_PER_GROUP, interpret
-from parsimon_plugins.trees.kernels.program import INSTRUCTION, OPERAND
+from parsimon_plugins.trees.kernels.interpreter import FIT, interpret
 from parsimon_plugins.trees.primitives import Primitives
 
 MAX_WIDTH = 512  # rows in a block: a tree's buffers then fit in the first-level cache
 LANES = 64  # a block's width is a multiple of this, and its columns start on a cache line
+MAX_GROUP = 16  # trees that pass over the rows together
 WORK_PER_THREAD = 1_000_000  # node-rows that repay waking a thread
 
 
@@ -38,7 +37,6 @@ class Evaluator:
         firsts = np.arange(0, n, self.width)
         sums = [np.add.reduceat(self.target**power, firsts).cumsum() for power in (1, 2)]
         self.totals = np.column_stack(sums)
-        self._most_steps = max(1, int(np.diff(primitives.first_step).max()))
         self._threads = ThreadPoolExecutor(max(1, n_jobs - 1), "parsimon")
 
     def predict(self, trees: Trees, out: Array | None = None) -> Array:
@@ -59,27 +57,19 @@ class Evaluator:
         return fits
 
     def _run(self, trees: Trees, scaling: bool, fits: Array, predictions: Array) -> None:
-        longest, steps = int(trees.length.max(initial=1)), self._most_steps
-
-        def work(first: int, last: int) -> None:
-            buffers = _aligned(steps + longest + 2, self.width)
-            buffers[0] = 1
-            interpret(
-                *(trees.nodes, trees.start[first:last], trees.length[first:last]),
-                *(self.primitives.steps, self.primitives.first_step),
-                *(self.blocks, self.target, self.totals),
-                *(scaling, fits[first:last], predictions[first:last]),
-                *(buffers, np.empty(longest, OPERAND)),
-                *(np.empty(TREES_PER_GROUP * longest * steps, INSTRUCTION), steps),
-            )
-
         worth = int(trees.length.sum()) * len(self.target) // WORK_PER_THREAD
-        shares = max(1, min(self.n_jobs, len(trees), worth))
-        mine, *others = pairwise(len(trees) * i // shares for i in range(shares + 1))
-        pending = [self._threads.submit(work, *share) for share in others]
-        work(*mine)
-        for future in pending:
-            future.result()
+        n_threads = max(1, min(self.n_jobs, worth))
+        # Several groups for each thread, so that they finish together.
+        group_size = min(MAX_GROUP, max(1, -(-len(trees) // (4 * n_threads))))
+        arguments = (
+            *(*trees.arrays, self.primitives.steps, self.primitives.first_step),
+            *(self.blocks, self.target, self.totals, scaling, fits, predictions),
+            *(np.zeros(1, np.int64), group_size),
+        )
+        helpers = [self._threads.submit(interpret, *arguments) for _ in range(n_threads - 1)]
+        interpret(*arguments)
+        for helper in helpers:
+            helper.result()
 
 
 def _aligned(*shape: int) -> Array:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 from parsimon_plugins.trees.kernels.jit import INTEGERS, REALS, TREES, at, helper, kernel
-from parsimon_plugins.trees.kernels.program import INSTRUCTION, OPERAND, execute, translate
+from parsimon_plugins.trees.kernels.program import execute, translate, workspace
+from parsimon_plugins.trees.kernels.shape import tree_at
 from parsimon_plugins.trees.primitives import STEP
 
-TREES_PER_GROUP = 32  # a group shares each tile of rows while that is in the cache
-BLOCKS_PER_TILE = 8
+BLOCKS_PER_TILE = 8  # a group of trees shares each tile of rows while that is in the cache
 
 #: What is known of one tree's outputs f. With d = f - `shift` (its first output, which keeps the
 #: variance from cancelling), `d`, `dd` and `dy` are the sums of d, d*d and d*y over the rows so
@@ -23,6 +24,17 @@ FIT = np.dtype(
     + [("cut", "?")],
     align=True,
 )
+
+
+@intrinsic
+def _claim(typing: Any, counter: Any, amount: Any) -> Any:
+    """Add to `counter[0]` atomically, and return what it was."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = context.make_array(INTEGERS)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", address, args[1], "monotonic")
+
+    return numba.int64(INTEGERS, numba.int64), generate
 
 
 @helper("reassoc", "contract")
@@ -63,30 +75,35 @@ def _settle(fit: Any, n: int, y: float, yy: float, scaling: bool, final: bool) -
     *(numba.from_dtype(STEP)[::1], INTEGERS),
     *(numba.float32[:, :, ::1], REALS, numba.float64[:, ::1]),
     *(numba.boolean, numba.from_dtype(FIT)[::1], numba.float32[:, ::1]),
-    *(numba.float32[:, ::1], numba.from_dtype(OPERAND)[::1], numba.from_dtype(INSTRUCTION)[::1]),
-    numba.int64,
+    *(INTEGERS, numba.int64),
 )
 def interpret(
     nodes: Any, start: Any, length: Any,
     steps: Any, first_step: Any,
     blocks: Any, target: Any, totals: Any,
     scaling: bool, fits: Any, predictions: Any,
-    buffers: Any, stack: Any, program: Any, reserved: int,
+    claimed: Any, group_size: int,
 ) -> None:  # fmt: skip
     """Fill `predictions[tree, row]` if it has any columns, and `fits` otherwise.
 
     `blocks[block, column, row]` holds the inputs; `totals[block]` the sums of y and y*y up to that
     block's end. A tree is left once its error is not finite or is past its bound: the error on
     some rows, even under their own best line, is a lower bound for the error on all.
+
+    Threads share a batch by calling this together: each takes the next group that is not `claimed`.
     """
     n_blocks, n_columns, width = blocks.shape
     width = width // 64 * 64  # it already is; knowing so, the compiler drops the loops' tails
-    memory = (np.int64(blocks.ctypes.data), np.int64(buffers.ctypes.data), reserved, 4 * width)
-    ends = np.zeros(TREES_PER_GROUP + 1, np.int64)
-    for group in range(0, len(start), TREES_PER_GROUP):
-        members = min(TREES_PER_GROUP, len(start) - group)
+    buffers, memory, stack, program = workspace(blocks, length, first_step, group_size)
+    ends = np.empty(group_size + 1, np.int64)
+    ends[0] = 0
+    for _ in range(len(start)):
+        group = _claim(claimed, group_size)
+        members = min(group_size, len(start) - group)
+        if members <= 0:
+            break
         for k in range(members):
-            tree = nodes[start[group + k] : start[group + k] + length[group + k]]
+            tree = tree_at(nodes, start, length, group + k)
             ends[k + 1] = translate(tree, steps, first_step, memory, stack, program, ends[k])
         for tile in range(0, n_blocks, BLOCKS_PER_TILE):
             for k in range(members):
@@ -107,3 +124,4 @@ def interpret(
                     _accumulate(fit, outputs, target[first:last])
                     y, yy = totals[block, 0], totals[block, 1]
                     _settle(fit, last, y, yy, scaling, block == n_blocks - 1)
+    buffers[0] = 0  # the program holds only their addresses, so keep them alive until here

@@ -94,9 +94,8 @@ def cos(x: Any) -> Any:
 
 
 @fused
-def power(base: Any, exponent: Any) -> Any:
-    """exp(exponent * log|base|). A negative base needs a whole exponent."""
-    size = exp(exponent * log(abs(base)))
+def power(base: Any, exponent: Any, size: Any) -> Any:
+    """The power, given its `size`, exp(exponent * log|base|). A negative base needs a whole exponent."""
     half = exponent * f32(0.5)
     signed = size if np.floor(half) == half else -size
     whole = (np.floor(exponent) == exponent) & (abs(exponent) < NO_FRACTION)

@@ -11,6 +11,7 @@ each place on the stack: no instruction may write where it reads, or its loop wo
 
 from typing import Any
 
+import numba
 import numpy as np
 from numba import float32 as f32
 from numba import types
@@ -33,6 +34,23 @@ def floats_at(typing: Any, address: Any) -> Any:
     return pointer(types.int64), lambda context, builder, _, args: builder.inttoptr(
         args[0], context.get_value_type(pointer)
     )
+
+
+@numba.njit
+def workspace(blocks: Any, length: Any, first_step: Any, n_trees: int) -> Any:
+    """The buffers, `memory`, a stack, and room for the programs of `n_trees` of these trees."""
+    longest, reserved, width = 1, 1, blocks.shape[2]
+    for i in range(len(length)):
+        longest = max(longest, length[i])
+    for symbol in range(len(first_step) - 1):
+        reserved = max(reserved, first_step[symbol + 1] - first_step[symbol])
+    buffers = np.empty((reserved + longest + 2) * width + 16, np.float32)
+    aligned = (np.int64(buffers.ctypes.data) + 63) & -64
+    for i in range(width):
+        floats_at(aligned)[i] = 1
+    memory = (np.int64(blocks.ctypes.data), aligned, reserved, 4 * width)
+    program = np.empty(n_trees * longest * reserved, INSTRUCTION)
+    return buffers, memory, np.empty(longest, OPERAND), program
 
 
 @helper()
@@ -111,9 +129,13 @@ def execute(program: Any, first: int, last: int, offset: int, width: int) -> Any
         elif operator == DIVIDE:
             for i in range(width):
                 out[i] = (u * a[i]) / (v * b[i])
-        elif operator == POWER:
+        elif operator == POWER:  # short loops let the processor overlap more rows than one long one
             for i in range(width):
-                out[i] = maths.power(u * a[i], v * b[i])
+                out[i] = maths.log(abs(u * a[i]))
+            for i in range(width):
+                out[i] = maths.exp(v * b[i] * out[i])
+            for i in range(width):
+                out[i] = maths.power(u * a[i], v * b[i], out[i])
         elif operator == SQRT:
             for i in range(width):
                 out[i] = np.sqrt(u * a[i])
