@@ -75,7 +75,9 @@ def compare(label: str, n_rows: int) -> None:
     calls[0](), calls[1]()
     agreement = np.isclose(ours_out[:, :500], their_out[:, :500], rtol=1e-2, atol=1e-4).mean()
     if agreement < 0.95:
-        raise SystemExit(f"Only {agreement:.1%} of the outputs agree: these are not the same trees.")
+        raise SystemExit(
+            f"Only {agreement:.1%} of the outputs agree: these are not the same trees."
+        )
     operon, predict, predict_2, loss, loss_2 = race(calls, seconds=4)
     work = trees.length.sum() * n_rows / 1e9
     row(

@@ -61,6 +61,10 @@ class Component(BaseModel):
         """Figures to add to each generation's row of the history."""
         return {}
 
+    def progress(self) -> float:
+        """How near this component is to ending the search, from 0 to 1."""
+        return 0.0
+
     def fresh(self) -> Self:
         """A copy with the same parameters and no state."""
         copy = self.model_copy()

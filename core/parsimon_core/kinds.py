@@ -191,8 +191,8 @@ class Model(Component):
     def covers(self, estimator: Any) -> bool: ...
 
     @abstractmethod
-    def space(self, estimator: Any) -> Mapping[str, Any]:
-        """The hyperparameters to search by default."""
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        """The hyperparameters to search by default, where a fit has at least this many rows."""
 
     def inner_complexity(self, fitted: Any) -> float:
         return 0.0

@@ -19,6 +19,9 @@ from parsimon_core.recipe import Recipe
 from parsimon_core.registry import registry
 
 CHUNK_SECONDS = 0.2  # evaluation looks for a stop request about this often
+NOT_FINITE = (
+    "the loss is not finite"  # the reason for a failure that the objective does not explain
+)
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,10 @@ class Search:
             return self.population.take(slice(0)).with_columns(slot=waiting["slot"])
         done: list[Population] = []
         while len(waiting) > self._chunk and not (done and self.stop_reason):
-            chunk, waiting = waiting.take(slice(self._chunk)), waiting.take(slice(self._chunk, None))
+            chunk, waiting = (
+                waiting.take(slice(self._chunk)),
+                waiting.take(slice(self._chunk, None)),
+            )
             done.append(self._evaluate_chunk(chunk, bounds))
         if not (done and self.stop_reason):
             done.append(self._evaluate_chunk(waiting, bounds))
@@ -183,7 +189,7 @@ class Search:
         self.evaluations += n
         self.failures.update(answer.reasons.values())
         if unexplained := n - int(np.count_nonzero(finite)) - len(answer.reasons):
-            self.failures["the loss is not finite"] += unexplained
+            self.failures[NOT_FINITE] += unexplained
         columns = {"loss": np.where(finite, answer.loss, np.inf), "status": status}
         if answer.genomes is not None:
             columns["size"] = self.representation.size(answer.genomes)

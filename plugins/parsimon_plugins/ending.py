@@ -26,6 +26,9 @@ class Stagnation(Stop):
             state["idle"] += 1
         return self.name if state["idle"] >= self.patience else None
 
+    def progress(self) -> float:
+        return self.state.get("idle", 0) / self.patience
+
 
 class ValidationStagnation(Stagnation):
     """End when the best loss on the validation rows has stopped improving."""

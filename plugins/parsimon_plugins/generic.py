@@ -51,7 +51,9 @@ class CallFunction(Objective):
         decoded = [self._decode(genome) for genome in genomes[np.arange(len(genomes))]]
         answers = in_parallel(self._loss, decoded, self._n_jobs)
         reasons = {i: a.reason for i, a in enumerate(answers) if isinstance(a, Failure)}
-        return Evaluation(np.array([np.nan if isinstance(a, Failure) else a for a in answers]), reasons)
+        return Evaluation(
+            np.array([np.nan if isinstance(a, Failure) else a for a in answers]), reasons
+        )
 
 
 class Sample(Initialiser):

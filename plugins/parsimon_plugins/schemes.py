@@ -91,7 +91,9 @@ class OffspringSelection(_Breeding):
             if found < wanted and tried >= self.max_pressure * size:
                 search.stop("max_pressure")
         self.state["pressure"] = tried / size
-        chosen = Population.join([elites, *successes, *self._draw(rejected, places - wanted, search)])
+        chosen = Population.join(
+            [elites, *successes, *self._draw(rejected, places - wanted, search)]
+        )
         left = population.order[len(elites) :][: size - len(chosen)]
         return Population.join([chosen, population.take(left)])
 
@@ -106,6 +108,9 @@ class OffspringSelection(_Breeding):
 
     def metrics(self) -> dict[str, float]:
         return {"selection_pressure": self.state.get("pressure", 0.0)}
+
+    def progress(self) -> float:
+        return self.state.get("pressure", 0.0) / self.max_pressure
 
     def _admit(self, children: Population, room: int, search: Search) -> Population:
         """The first that are admitted. Bloat controls never see a child that has no place."""

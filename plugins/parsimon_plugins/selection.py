@@ -29,7 +29,9 @@ class Proportional(Selection):
     def select(self, population: Population, n: int, rng: Generator) -> Array:
         loss = population.loss
         finite = np.isfinite(loss)
-        weights = np.where(finite, loss.max(where=finite, initial=-np.inf), 0) - np.where(finite, loss, 0)
+        weights = np.where(finite, loss.max(where=finite, initial=-np.inf), 0) - np.where(
+            finite, loss, 0
+        )
         if not weights.any():
             weights = finite + (not finite.any()) * 1.0
         return _spin(weights / weights.max(), n, rng)

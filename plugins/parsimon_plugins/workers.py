@@ -16,7 +16,9 @@ class Failure(NamedTuple):
         return cls(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}")
 
 
-def in_parallel(function: Callable[[Any], T], items: Sequence[Any], n_jobs: int) -> list[T | Failure]:
+def in_parallel(
+    function: Callable[[Any], T], items: Sequence[Any], n_jobs: int
+) -> list[T | Failure]:
     """The function's answers, in order. Each call has one BLAS thread, wherever it runs."""
     shares = min(n_jobs, len(items))
     if shares <= 1:

@@ -110,7 +110,9 @@ class Regression(Objective):
             formulas[i] = Formula(self._tidy(line), self._problem.names)
             if formulas[i].size <= (self._trees.max_size or np.inf):
                 values = compute(formulas[i].tokens, self._problem.X)
-                losses[i] = [self._loss_of(values[r], r) for r in (slice(None), self._validation_rows)]
+                losses[i] = [
+                    self._loss_of(values[r], r) for r in (slice(None), self._validation_rows)
+                ]
         size = np.array([formula.size for formula in formulas])
         pool = pool.with_columns(formula=formulas, size=size, loss=losses[:, 0])
         return non_dominated(self._search_measure(pool.with_columns(validation_loss=losses[:, 1])))

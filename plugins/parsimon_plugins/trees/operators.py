@@ -128,4 +128,6 @@ class TreeMutation(Mutation):
         mutants = Trees.of(self.mutate_tree(nodes.copy(), representation, rng) for nodes in genomes)
         shapes = representation.shapes(representation.checked(mutants, f"The {self}"))
         fits = (np.array(shapes.tolist()) <= representation.limits).all(axis=1)
-        return Trees.of(new if ok else old for new, old, ok in zip(mutants, genomes, fits, strict=True))
+        return Trees.of(
+            new if ok else old for new, old, ok in zip(mutants, genomes, fits, strict=True)
+        )

@@ -1,0 +1,184 @@
+"""Model families: what to search, and what makes one member more complex than another.
+
+The ranges and the measures follow the authors of GA-PARSIMONY. Estimators are named by their
+paths, so that listing the families does not import scikit-learn.
+"""
+
+from collections.abc import Callable, Mapping
+from pkgutil import resolve_name
+from typing import Any, ClassVar
+
+import numpy as np
+
+from parsimon_core import Model
+from parsimon_plugins.vectors.genes import Integer, Real
+
+ALPHA = Real(1e-5, 1e5, log=True)
+C = Real(1e-5, 1e3, log=True)
+
+
+class SklearnFamily(Model):
+    """A base for a family of a regressor, a classifier or both."""
+
+    regressor: ClassVar[str | None] = None
+    classifier: ClassVar[str | None] = None
+    #: The settings that `build` gives the estimator.
+    options: ClassVar[Mapping[str, Any]] = {}
+    #: Whether `build` puts a `StandardScaler` in front.
+    scaled: ClassVar[bool] = True
+
+    def build(self, classify: bool) -> Any:
+        from sklearn.pipeline import Pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        if not (path := self.classifier if classify else self.regressor):
+            return None
+        model = resolve_name(path)(**self.options)
+        return Pipeline([("scale", StandardScaler()), ("model", model)]) if self.scaled else model
+
+    def covers(self, estimator: Any) -> bool:
+        paths = [path for path in (self.regressor, self.classifier) if path]
+        lineage = {base.__name__ for base in type(estimator).__mro__}
+        return any(
+            path.partition(":")[2] in lineage
+            and isinstance(estimator, resolve_name(path))
+            and self.space(estimator, 2).keys() <= estimator.get_params().keys()
+            for path in paths
+        )
+
+
+class _Linear(SklearnFamily):
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"alpha": ALPHA}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return float(np.square(fitted.coef_).sum())
+
+
+class Ridge(_Linear):
+    """Ridge regression. Inner complexity: the sum of squared coefficients."""
+
+    name = "ridge"
+    regressor = "sklearn.linear_model:Ridge"
+    classifier = "sklearn.linear_model:RidgeClassifier"
+
+    def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
+        from parsimon_plugins.vectors.ridge import RidgeScorer
+
+        return RidgeScorer.covering(problem)
+
+
+class Lasso(_Linear):
+    """The lasso. Inner complexity: the sum of squared coefficients."""
+
+    name = "lasso"
+    regressor = "sklearn.linear_model:Lasso"
+
+
+class Logistic(_Linear):
+    """Logistic regression. Inner complexity: the sum of squared coefficients."""
+
+    name = "logistic"
+    classifier = "sklearn.linear_model:LogisticRegression"
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"C": C}
+
+
+class KernelRidge(SklearnFamily):
+    """Kernel ridge regression. Inner complexity: the sum of squared dual coefficients."""
+
+    name = "kernel_ridge"
+    regressor = "sklearn.kernel_ridge:KernelRidge"
+    options: ClassVar = {"kernel": "rbf"}
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"alpha": ALPHA, **_gamma(estimator, 1e3)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return float(np.square(fitted.dual_coef_).sum())
+
+
+class Svm(SklearnFamily):
+    """Support vector machines. Inner complexity: the number of support vectors."""
+
+    name = "svm"
+    regressor = "sklearn.svm:SVR"
+    classifier = "sklearn.svm:SVC"
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"C": C, **_gamma(estimator, 1.0)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return len(fitted.support_)
+
+
+class Mlp(SklearnFamily):
+    """A neural network with one hidden layer. Inner complexity: the sum of squared weights."""
+
+    name = "mlp"
+    regressor = "sklearn.neural_network:MLPRegressor"
+    classifier = "sklearn.neural_network:MLPClassifier"
+    options: ClassVar = {"solver": "lbfgs"}
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"hidden_layer_sizes": Integer(1, 25), "alpha": ALPHA}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return float(sum(np.square(weights).sum() for weights in fitted.coefs_))
+
+
+class Knn(SklearnFamily):
+    """k nearest neighbours. Inner complexity: 1/k."""
+
+    name = "knn"
+    regressor = "sklearn.neighbors:KNeighborsRegressor"
+    classifier = "sklearn.neighbors:KNeighborsClassifier"
+    options: ClassVar = {"algorithm": "brute"}  # skops does not trust a stored search tree
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"n_neighbors": Integer(1, min(50, rows)), "p": Integer(1, 3)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return 1 / fitted.n_neighbors
+
+
+class Tree(SklearnFamily):
+    """A decision tree. Inner complexity: the number of leaves."""
+
+    name = "tree"
+    regressor = "sklearn.tree:DecisionTreeRegressor"
+    classifier = "sklearn.tree:DecisionTreeClassifier"
+    scaled = False
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"max_depth": Integer(2, 30), "min_samples_split": Integer(2, 25)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return fitted.get_n_leaves()
+
+
+class Forest(Tree):
+    """A random forest. Inner complexity: the number of leaves in all its trees."""
+
+    name = "forest"
+    regressor = "sklearn.ensemble:RandomForestRegressor"
+    classifier = "sklearn.ensemble:RandomForestClassifier"
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {**super().space(estimator, rows), "n_estimators": Integer(10, 500)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return sum(tree.get_n_leaves() for tree in np.ravel(fitted.estimators_))
+
+
+class Boosting(Forest):
+    """Gradient boosting. Inner complexity: the number of leaves in all its trees."""
+
+    name = "boosting"
+    regressor = "sklearn.ensemble:GradientBoostingRegressor"
+    classifier = "sklearn.ensemble:GradientBoostingClassifier"
+
+
+def _gamma(estimator: Any, highest: float) -> dict[str, Real]:
+    return {} if estimator.kernel == "linear" else {"gamma": Real(1e-5, highest, log=True)}

@@ -29,8 +29,14 @@ class Real:
     def value(self, gene: float) -> Any:
         return float(min(max(self._between(gene, self.high), self.low), self.high))
 
+    def key(self, gene: float) -> float:
+        """Equal for genes that have the same value."""
+        return self.value(gene)
+
     def _between(self, gene: float, top: float) -> float:
-        return self.low * (top / self.low) ** gene if self.log else self.low + gene * (top - self.low)
+        return (
+            self.low * (top / self.low) ** gene if self.log else self.low + gene * (top - self.low)
+        )
 
 
 class Integer(Real):
@@ -56,7 +62,10 @@ class Category:
             raise ParsimonError("A Category needs at least one value.")
 
     def value(self, gene: float) -> Any:
-        return self.values[min(int(gene * len(self.values)), len(self.values) - 1)]
+        return self.values[self.key(gene)]
+
+    def key(self, gene: float) -> int:
+        return min(int(gene * len(self.values)), len(self.values) - 1)
 
 
 def as_gene(given: Any, name: str) -> Real | Category:

@@ -43,7 +43,9 @@ class BlendSwap(Crossover):
     overshoot: Annotated[float, Field(ge=0, le=1)] = 0.1
     """How far past a parent a blend may fall, as a share of the distance between them."""
 
-    def cross(self, mothers: Array, fathers: Array, representation: Vectors, rng: Generator) -> Array:
+    def cross(
+        self, mothers: Array, fathers: Array, representation: Vectors, rng: Generator
+    ) -> Array:
         draws = rng.random(mothers.shape)
         blend = draws * (1 + 2 * self.overshoot) - self.overshoot
         swapped = np.where(draws < 0.5, mothers, fathers)

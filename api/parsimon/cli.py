@@ -1,0 +1,188 @@
+"""The command line. Results go to standard output; progress, warnings and errors do not."""
+
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from parsimon_core import ParsimonError
+from parsimon_core.registry import registry
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Find the simplest model that fits the data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+
+
+@app.command()
+def fit(
+    file: Annotated[Path, Argument(help="A CSV file with a header.")],
+    target: Annotated[str, Option(help="The column to predict.")],
+    model: Annotated[
+        str | None, Option(help="Search this family's features and hyperparameters, e.g. ridge.")
+    ] = None,
+    classify: Annotated[
+        bool, Option("--classify", help="With --model: take a numeric target as class labels.")
+    ] = False,
+    recipe: Annotated[str, Option(help="A recipe's name or TOML file.")] = "auto",
+    seed: Annotated[int | None, Option(help="For the split and the search.")] = None,
+    max_time: Annotated[float | None, Option(help="Seconds to search for at most.")] = None,
+    max_size: Annotated[int | None, Option(help="The most nodes, or features, to allow.")] = None,
+    jobs: Annotated[int, Option(help="Threads or processes; -1 for one per core.")] = 1,
+    out: Annotated[Path | None, Option(help="Save the model here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a formula, or with --model a small model, and score it on held-out rows."""
+    from parsimon.holdout import fit_and_score, split
+    from parsimon.tables import read_table
+
+    _check_destination(out, file)
+    found, summary = fit_and_score(
+        split(read_table(file), target, model, classify, seed),
+        **{"max_features" if model else "max_size": max_size},
+        recipe=recipe,
+        max_time=max_time,
+        n_jobs=jobs,
+        verbose=sys.stderr.isatty(),
+    )
+    print(json.dumps(summary) if as_json else _describe(summary, target))
+    if out:
+        found.save(out)
+    _exit_if_interrupted(summary)
+
+
+@app.command()
+def demo(as_json: AsJson = False) -> None:
+    """Run both searches on sample data."""
+    import numpy as np
+    import pandas as pd
+    from sklearn.datasets import load_diabetes
+
+    from parsimon.holdout import fit_and_score, split
+
+    rng = np.random.default_rng(0)
+    names = ["mass", "speed", "height", "temperature", "humidity"]
+    bodies = pd.DataFrame(rng.uniform(1, 10, (400, len(names))), columns=names)
+    law = "0.5*mass*speed**2 + 9.81*mass*height"
+    bodies["energy"] = bodies.eval(law) + rng.normal(size=len(bodies))
+    patients = load_diabetes(as_frame=True, scaled=False).frame
+    jobs = {
+        "formula": (
+            f"A formula for noisy samples of {law}",
+            bodies,
+            "energy",
+            None,
+            {"max_size": 30},
+        ),
+        "model": ("A ridge model of scikit-learn's diabetes data", patients, "target", "ridge", {}),
+    }
+    summaries = {}
+    for job, (title, table, target, model, options) in jobs.items():
+        print(title, file=sys.stderr if as_json else sys.stdout, flush=True)
+        data = split(table, target, model, classify=False, seed=0)
+        _, summaries[job] = fit_and_score(data, verbose=sys.stderr.isatty(), **options)
+        if not as_json:
+            print(_describe(summaries[job], target), end="\n\n")
+        _exit_if_interrupted(summaries[job])
+    if as_json:
+        print(json.dumps(summaries))
+    elif all(summary["run_id"] for summary in summaries.values()):
+        print("Both runs are in MLflow; the command `ui` shows them.")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A file from `fit --out`.")],
+    file: Annotated[Path, Argument(help="A CSV file with the model's columns, in any order.")],
+    trust: Annotated[
+        bool, Option("--trust", help="Load types that skops does not trust, such as trees.")
+    ] = False,
+) -> None:
+    """Print a saved model's predictions as CSV."""
+    from parsimon.saved import load_model
+    from parsimon.tables import numeric, read_table, require_columns, write_predictions
+
+    loaded, table = load_model(model, trust), read_table(file)
+    require_columns(table, loaded.features)
+    write_predictions(loaded.predict(numeric(table[loaded.features])), sys.stdout)
+
+
+@app.command()
+def plugins(as_json: AsJson = False) -> None:
+    """List the installed components and recipes."""
+    from parsimon.listing import installed, show
+
+    if as_json:
+        print(json.dumps({"components": installed(), "broken": registry().broken}))
+    else:
+        show(installed())
+
+
+@app.command()
+def ui(
+    port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 5000,
+) -> None:
+    """Start MLflow's UI on this folder's runs."""
+    from parsimon_tracking.ui import serve
+
+    print("Starting MLflow's UI; Ctrl-C stops it.", file=sys.stderr)
+    raise typer.Exit(serve(port, lambda link: print(f"Open {link}", flush=True)))
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app()
+    except ParsimonError as error:
+        sys.exit(f"Error: {' '.join(str(error).split())}")
+    except OSError as error:
+        where = f" {error.filename!r}" if error.filename else " a file"
+        sys.exit(f"Error: Cannot use{where}: {(error.strerror or str(error)).lower()}.")
+
+
+def _check_destination(out: Path | None, source: Path) -> None:
+    """Before the search, so that none is wasted."""
+    if out is None:
+        return
+    if out.exists() and (not out.is_file() or out.samefile(source)):
+        raise ParsimonError(f"--out {str(out)!r} is the input or not a file; choose another name.")
+    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        raise ParsimonError(f"Cannot write {str(out)!r}: its folder is missing or read-only.")
+
+
+def _describe(summary: dict[str, Any], target: str) -> str:
+    if "formula" in summary:
+        lines = [f"{target} = {summary['formula']}", f"Size: {summary['size']} nodes"]
+    else:
+        settings = (
+            f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}"
+            for k, v in summary["params"].items()
+        )
+        lines = [
+            f"Features ({summary['size']} of {summary['columns']}): {', '.join(summary['features'])}",
+            f"Hyperparameters: {', '.join(settings)}",
+        ]
+    score = "undefined" if summary["test_score"] is None else f"{summary['test_score']:.4f}"
+    lines.append(f"{summary['metric']} on {summary['test_rows']} held-out rows: {score}")
+    lines.append(
+        f"Seed {summary['seed']}, {summary['generations']} generations, "
+        f"ended by {summary['stop_reason']}"
+    )
+    return "\n".join([*lines, f"MLflow run: {summary['run_id']}"] if summary["run_id"] else lines)
+
+
+def _exit_if_interrupted(summary: dict[str, Any]) -> None:
+    if summary["stop_reason"] == "interrupted":
+        raise typer.Exit(INTERRUPTED)

@@ -1,0 +1,62 @@
+"""What the two scikit-learn estimators share: their search parameters and their record of a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from parsimon.running import load_recipe, run
+from parsimon_core import Problem, Recipe, Report, Search
+
+OVERRIDES = (
+    *("scheme", "selection", "crossover", "mutation", "bloat_control", "complexity"),
+    *("refinement", "stop", "choice", "population_size", "max_generations", "max_time"),
+)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SearchEstimator(BaseEstimator):
+    recipe: Any = "auto"
+    scheme: Any = None
+    selection: Any = None
+    crossover: Any = None
+    mutation: Any = None
+    bloat_control: Any = None
+    complexity: Any = None
+    refinement: Any = None
+    stop: Any = None
+    choice: Any = None
+    population_size: int | None = None
+    max_generations: int | None = None
+    max_time: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+    tracking: bool = True
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "front_")
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _recipe(self, auto: str) -> Recipe:
+        changes = {name: getattr(self, name) for name in OVERRIDES}
+        return load_recipe(self.recipe, auto).replace(**changes)
+
+    def _search(
+        self, recipe: Recipe, problem: Problem, conclude: Callable[[Search], Report], seed: int
+    ) -> None:
+        """After Ctrl-C the estimator holds its best so far, and the interrupt goes on up."""
+        options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "tracking": self.tracking}
+        search = run(recipe, problem, conclude, seed=seed, **options)  # type: ignore[arg-type]
+        self.history_ = pd.DataFrame(search.history)
+        self.run_id_ = search.info.get("run_id")
+        self.seed_ = seed
+        self.n_evaluations_ = search.evaluations
+        self.stop_reason_ = search.stop_reason
+        if search.stop_reason == "interrupted":
+            raise KeyboardInterrupt

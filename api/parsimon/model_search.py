@@ -1,0 +1,190 @@
+"""The search for features and hyperparameters as a scikit-learn meta-estimator."""
+
+import json
+import warnings
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import MetaEstimatorMixin, is_regressor
+from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from parsimon.estimator import SearchEstimator
+from parsimon.inputs import checked_target, column_names, require_finite, require_numbers
+from parsimon.model_setup import is_composite, set_up
+from parsimon.running import seed_from
+from parsimon_core import Array, Report, Search
+from parsimon_plugins.vectors.problem import ModelProblem, take_columns
+
+#: For the kinds that a recipe leaves open.
+DEFAULTS = {
+    "representation": "vectors",
+    "initialiser": "latin_hypercube",
+    "objective": "cross_validation",
+    "complexity": ["features", "inner"],
+    "choice": "simplest_within_tolerance",
+}
+
+
+def _model_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "best_estimator_", self.estimator), method)
+
+
+@dataclass(eq=False, repr=False)
+class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
+    """Find the fewest features, and the hyperparameters, with which an estimator scores its best.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn regressor, classifier or Pipeline
+    space : dict of hyperparameter ranges: (low, high), a list of values, or a Real, Integer or
+        Category. By default the model family's; {} searches features alone.
+    cv, scoring : as in cross_val_score
+    tolerance : the loss in score that a simpler model may cost, in the scorer's units. By default
+        a tenth of the standard error over the folds.
+    max_features, keep_features : a limit for every candidate; names or indices that all keep
+    recipe : name, TOML path or Recipe, default "auto", which is "hyb-parsimony"
+    scheme, selection, crossover, mutation, bloat_control, complexity, refinement, stop, choice
+        Each replaces the recipe's: a name, a dict with "name", an instance, or a list of those.
+    population_size, max_generations, max_time : None keeps the recipe's value
+    n_jobs : processes that cross-validate; the result does not depend on it
+    random_state, verbose, tracking : the seed, a progress bar, logging to MLflow
+
+    Attributes
+    ----------
+    support_, best_params_, best_score_, best_estimator_ : the returned model, refitted on all rows.
+        `best_score_` is optimistic, since the search chose by it.
+    front_ : DataFrame with one row per size: size, loss, score, features, params
+    history_ : DataFrame with one row per generation
+    tolerance_, failures_ : the tolerance used; how many candidates failed, by reason
+    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    """
+
+    estimator: Any
+    _: KW_ONLY
+    space: Any = None
+    cv: Any = 5
+    scoring: Any = None
+    tolerance: float | None = None
+    max_features: int | None = None
+    keep_features: Any = None
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None, **fit_parameters: Any) -> Self:
+        """`groups` goes to the splitter, the rest to `fit`, and `sample_weight` to the scorer too."""
+        self._forget()
+        recipe = self._recipe("hyb-parsimony").replace(tolerance=self.tolerance)
+        recipe, seed = recipe.with_defaults(**DEFAULTS), seed_from(self.random_state)
+        recipe.check(ModelProblem.offers)
+        X = self._table(X, reset=True)
+        y = checked_target(y, len(X), numeric=is_regressor(self.estimator))
+        problem = set_up(self, X, y, groups, fit_parameters, recipe, seed)
+        self._search(recipe, problem, partial(self._conclude, problem, X), seed)
+        if self.failures_:
+            reason = max(self.failures_, key=self.failures_.__getitem__)
+            count = f"{sum(self.failures_.values())} of {self.n_evaluations_} candidates failed"
+            warnings.warn(f"{count}, most with {reason}", FitFailedWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._call("predict", X)
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        return self._call("predict_proba", X)
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Any) -> Array:
+        return self._call("decision_function", X)
+
+    def score(self, X: Any, y: Any, **parameters: Any) -> float:
+        """The returned model's score, by the search's own scorer."""
+        selected = self._selected(X)
+        return float(self.scorer_(self.best_estimator_, selected, y, **parameters))
+
+    def transform(self, X: Any) -> Array:
+        """The selected columns."""
+        return np.asarray(self._selected(X))
+
+    @property
+    def classes_(self) -> Array:
+        return self.best_estimator_.classes_
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags = deepcopy(inner.classifier_tags)
+        tags.regressor_tags = deepcopy(inner.regressor_tags)
+        tags.target_tags = deepcopy(inner.target_tags)
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        tags.input_tags.positive_only = inner.input_tags.positive_only
+        return tags
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
+
+    def _call(self, method: str, X: Any) -> Array:
+        selected = self._selected(X)
+        return getattr(self.best_estimator_, method)(selected)
+
+    def _selected(self, X: Any) -> Any:
+        check_is_fitted(self)
+        table = self._table(X, reset=False)
+        if hasattr(self, "feature_names_in_") and not isinstance(table, pd.DataFrame):
+            table = pd.DataFrame(table, columns=self.feature_names_in_)
+        return take_columns(table, self.support_)
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        """A DataFrame as it is, anything else as an array. A pipeline may take text and gaps."""
+        strict = not (is_composite(self.estimator) or get_tags(self.estimator).input_tags.allow_nan)
+        if strict:
+            require_numbers(X)
+        if isinstance(X, pd.DataFrame) and not strict and X.size:
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        dtype = "numeric" if strict else None
+        table = validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=False)
+        if strict:
+            require_finite(table, column_names(X, table.shape[1]))
+        return X if isinstance(X, pd.DataFrame) else table
+
+    def _conclude(self, problem: ModelProblem, X: Any, search: Search) -> Report:
+        front, chosen = search.result()
+        names = np.array(column_names(X, X.shape[1]), object)
+        candidates = [search.representation.decode(genome) for genome in front.genomes]
+        self.best_params_, self.support_ = candidates[chosen]
+        self.best_score_ = -float(front.loss[chosen])
+        self.best_estimator_ = problem.configured(self.best_params_).fit(
+            take_columns(X, self.support_), problem.y, **problem.fit_parameters
+        )
+        self.scorer_, self.tolerance_ = problem.scorer, search.tolerance
+        self.failures_ = dict(search.failures)
+        table = pd.DataFrame({"size": front.size, "loss": front.loss, "score": -front.loss})
+        table["features"] = [tuple(names[candidate.support]) for candidate in candidates]
+        table["params"] = [candidate.parameters for candidate in candidates]
+        # Each size shows its best, but the returned model stands for its own size.
+        table = table.iloc[[chosen, *front.order]].drop_duplicates("size")
+        self.front_ = table.sort_values("size", ignore_index=True)
+        result = {"features": list(names[self.support_]), "params": self.best_params_}
+        as_json = partial(json.dumps, default=repr)
+        return Report(
+            metrics={
+                "loss": -self.best_score_,
+                "score": self.best_score_,
+                "size": front.size[chosen],
+            }
+            | {"tolerance": self.tolerance_},
+            texts={name: as_json(value, ensure_ascii=False) for name, value in result.items()},
+            files={
+                "model.json": lambda path: path.write_text(as_json(result)),
+                "front.json": lambda path: path.write_text(as_json(self.front_.to_dict("records"))),
+            },
+        )
