@@ -22,19 +22,25 @@ class Tournament(Selection):
 
 
 class Proportional(Selection):
-    """Draw in proportion to how far the loss is below the worst finite one (Holland, 1975)."""
+    """Draw in proportion to how far the loss is below the worst finite one (Holland, 1975).
+
+    Failures are never drawn. Where losses have no upper limit, one wild individual makes all other
+    weights equal and selection stops; `trim` prevents that.
+    """
 
     name = "proportional"
 
+    trim: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of the highest finite losses that is set aside before the worst is found."""
+
     def select(self, population: Population, n: int, rng: Generator) -> Array:
-        loss = population.loss
-        finite = np.isfinite(loss)
-        weights = np.where(finite, loss.max(where=finite, initial=-np.inf), 0) - np.where(
-            finite, loss, 0
-        )
-        if not weights.any():
-            weights = finite + (not finite.any()) * 1.0
-        return _spin(weights / weights.max(), n, rng)
+        finite = np.isfinite(population.loss).nonzero()[0]
+        if not len(finite):
+            return rng.integers(len(population), size=n)
+        loss, place = population.loss[finite], len(finite) - 1 - int(self.trim * len(finite))
+        worst = np.partition(loss, place)[place]
+        weights = np.maximum(worst - loss, 0)
+        return finite[_spin(weights / weights.max() if weights.any() else loss <= worst, n, rng)]
 
 
 class Random(Selection):

@@ -28,7 +28,7 @@ class TreeRepresentation(Representation):
 
     max_depth: Annotated[int, Field(ge=1)] = 15
     """The most levels in a tree; a leaf has one."""
-    max_length: Annotated[int, Field(ge=1, le=10_000)] = 200
+    max_length: Annotated[int, Field(ge=1, le=10_000)] = 100
     """The most nodes in a tree."""
     max_size: Annotated[int, Field(ge=1)] | None = None
     """The most nodes in the printed formula."""
