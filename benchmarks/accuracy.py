@@ -11,11 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import header, row
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from common import header, row
 from parsimon.holdout import split
 from parsimon.tables import read_table
 

@@ -6,8 +6,8 @@ Both write every prediction as float32, and their outputs are compared before th
 
 import numpy as np
 import pyoperon
-from common import friedman, header, race, row
 
+from common import friedman, header, race, row
 from parsimon_core import Array, Recipe, Search
 from parsimon_plugins.trees.evaluator import Evaluator
 from parsimon_plugins.trees.genome import CONSTANT, VARIABLE, Trees

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+
 from common import friedman, header, row
 
 ROWS, COLUMNS = 1_000_000, 20

@@ -1,4 +1,4 @@
-"""Trees a second in a whole `std-gp` run, beside Operon with local search off, and the core's share.
+"""Trees a second in a whole `std-gp` run beside Operon with no local search; the core's share.
 
 Both have 1000 trees, the same rows and functions, and one thread. Operon's length limit is raised
 for as long as the mean length that it evaluates stays below ours. Our time is that of
@@ -17,8 +17,8 @@ from unittest.mock import patch
 import numpy as np
 import pyoperon
 import pyoperon.sklearn
-from common import friedman, header, row
 
+from common import friedman, header, row
 from parsimon import Recipe, SymbolicRegressor
 from parsimon_core import Array
 

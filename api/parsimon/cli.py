@@ -171,7 +171,8 @@ def _describe(summary: dict[str, Any], target: str) -> str:
             for k, v in summary["params"].items()
         )
         lines = [
-            f"Features ({summary['size']} of {summary['columns']}): {', '.join(summary['features'])}",
+            f"Features ({summary['size']} of {summary['columns']}): "
+            + ", ".join(summary["features"]),
             f"Hyperparameters: {', '.join(settings)}",
         ]
     score = "undefined" if summary["test_score"] is None else f"{summary['test_score']:.4f}"

@@ -37,7 +37,7 @@ def require_numbers(X: Any) -> None:
 
 def require_finite(X: Array, names: Sequence[str]) -> None:
     if X.dtype.kind == "f" and not (finite := np.isfinite(X)).all():
-        columns = [name for name, whole in zip(names, finite.all(axis=0), strict=True) if not whole]
+        columns = [names[j] for j in np.flatnonzero(~finite.all(axis=0)).tolist()]
         raise ParsimonError(
             f"The input has NaN or infinity in the column{'s' * (len(columns) > 1)} "
             f"{listing(columns)}, first in row {finite.all(axis=1).argmin() + 1}; "

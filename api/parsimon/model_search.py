@@ -78,7 +78,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     keep_features: Any = None
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, **fit_parameters: Any) -> Self:
-        """`groups` goes to the splitter, the rest to `fit`, and `sample_weight` to the scorer too."""
+        """`groups` goes to the splitter, the rest to `fit`, `sample_weight` to the scorer too."""
         self._forget()
         recipe = self._recipe("hyb-parsimony").replace(tolerance=self.tolerance)
         recipe, seed = recipe.with_defaults(**DEFAULTS), seed_from(self.random_state)

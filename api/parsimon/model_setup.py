@@ -1,4 +1,4 @@
-"""Turn `ParsimonySearchCV`'s parameters into a problem, refusing now what would fail every candidate."""
+"""Turn `ParsimonySearchCV`'s parameters into a problem, and refuse those that cannot work."""
 
 from collections.abc import Mapping
 from copy import copy

@@ -105,7 +105,7 @@ def _interval(given: Any) -> Real | Category:
 def _solve(
     problem: Problem,
     recipe: Recipe,
-    defaults: Mapping[str, Any],
+    defaults: dict[str, str],
     present: Callable[[Any], Any],
     /,
     *,

@@ -72,7 +72,7 @@ class Component(BaseModel):
         return copy
 
     def settings(self) -> dict[str, Any]:
-        """The name and parameters as JSON values. Other objects may hold data, so only their type shows."""
+        """The name and parameters as JSON. Other objects may hold data, so only types show."""
         parameters = self.model_dump(mode="json", fallback=lambda value: type(value).__name__)
         return {"name": self.name, **parameters}
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-#: An array with one genome per row, or any batch that supports `len`, indexing and `np.concatenate`.
+#: An array with one genome per row, or any batch with `len`, indexing and `np.concatenate`.
 Genomes: TypeAlias = Any
 
 #: The values of the `status` column. A bounded loss is a lower bound: the objective stopped early.

@@ -90,7 +90,7 @@ class Recipe:
         for part in self:
             if missing := part.needs - offered:
                 others = registry().components[part.kind].values()
-                fitting = [other.name for other in others if other.needs <= offered]
+                fitting = [other.name for other in others if _could_work(other, offered)]
                 raise RecipeError(
                     f"The {part} needs {listing(sorted(missing))}, which this search lacks"
                     + (f"; {listing(fitting, 20)} would fit." if fitting else ".")
@@ -100,7 +100,7 @@ class Recipe:
                     f"{other.kind} {other.name}"
                     for others in registry().components.values()
                     for other in others.values()
-                    if part.kind in other.uses and other.needs <= offered | other.uses
+                    if part.kind in other.uses and _could_work(other, offered)
                 ]
                 raise RecipeError(
                     f"The {part} would have no effect, since nothing here uses a {part.kind}; "
@@ -135,6 +135,11 @@ class Recipe:
 
     def __repr__(self) -> str:
         return f"<Recipe {self.settings.name!r}>"
+
+
+def _could_work(component: type[Component], offered: set[str]) -> bool:
+    """Whether its needs would be met, once it is given the kinds that it uses."""
+    return component.needs <= offered.union(*({k, *KINDS[k].offers} for k in component.uses))
 
 
 def _build(kind: str, given: Any) -> tuple[Component, ...]:

@@ -95,12 +95,12 @@ class Search:
             self._update_front()
             failed_share = (self.failures.total() - failed) / max(1, self.evaluations - evaluated)
             generation = self._record(failed_share)
+            self._hook.parsimon_generation_finished(search=self, generation=generation)
             for rule in self.recipe["stop"]:
                 self.stop(rule.reason(self))
             if len(self.history) >= self.recipe.settings.max_generations:
                 self.stop("max_generations")
             self._check_clock()
-            self._hook.parsimon_generation_finished(search=self, generation=generation)
             yield generation
 
     @property

@@ -53,7 +53,7 @@ def _vary(
     apply: Callable[[Any, Array], Genomes],
     rng: Generator,
 ) -> Genomes:
-    """Deal the chosen genomes among the operators by weight, and put the results in their places."""
+    """Deal the chosen genomes among the operators by weight, and put the results in place."""
     places = chosen.nonzero()[0]
     if not (operators and len(places)):
         return genomes

@@ -40,7 +40,7 @@ def serve(port: int, ready: Callable[[str], None]) -> int:
         "PYTHONSAFEPATH": "1",
     }
     logs = ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
-    with subprocess.Popen([*command, *logs], env=environment() | options) as server:
+    with subprocess.Popen([*command, *logs], env=environment() | options, stdout=2) as server:
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         try:
             while server.poll() is None and not _listening(port):

@@ -1,4 +1,4 @@
-"""A formula as plain data. Its text, its predictions and its exports all come from one token list."""
+"""A formula as plain data. Its text, predictions and exports all come from one token list."""
 
 import json
 import math
@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, NonNegativeInt
@@ -103,8 +103,8 @@ class Formula:
 
     def predict(self, X: Any) -> Array:
         """Predict from a DataFrame with the used columns, or an array with all of them in order."""
-        tokens, names = self.tokens, [str(name) for name in getattr(X, "columns", ())]
-        if names:
+        tokens, names = self.tokens, list(getattr(X, "columns", [None]))
+        if all(isinstance(name, str) for name in names):
             if missing := [name for name in self.features if name not in names]:
                 raise ParsimonError(f"The formula needs the missing columns {listing(missing)}.")
             X = X.iloc[:, [names.index(name) for name in self.features]].to_numpy(float)
@@ -143,6 +143,10 @@ class Formula:
         def apply(name: str, a: Any, *b: Any) -> Any:
             if name in ("subtract", "divide"):
                 return a - b[0] if name == "subtract" else a / b[0]
+            if (
+                name == "exp"
+            ):  # sympy would split exp(x - 1e4) into 0*exp(x), which floats cannot do
+                return sympy.exp(a, evaluate=False)
             return getattr(sympy, OPERATORS[name].sympy)(a, *b)
 
         return fold(self.tokens, leaf, apply)
@@ -170,7 +174,7 @@ class Formula:
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             raise ParsimonError(f"{str(path)!r} is not a model that parsimon saved.") from None
         stored = validated(_Stored, content, label)
-        tokens = tuple(t["column"] if isinstance(t, dict) else t for t in stored.postfix)
+        tokens = tuple(t.column if isinstance(t, _Column) else t for t in stored.postfix)
         if not _well_formed(tokens, len(stored.columns)):
             raise ParsimonError(f"The tokens of {label} do not make a formula.")
         return cls(tokens, tuple(stored.columns))
@@ -179,9 +183,13 @@ class Formula:
         return sorted({token for token in self.tokens if isinstance(token, int)})
 
 
+class _Column(BaseModel, defer_build=True):
+    column: NonNegativeInt
+
+
 class _Stored(BaseModel, defer_build=True):
     columns: list[str]
-    postfix: list[FiniteFloat | str | dict[Literal["column"], NonNegativeInt]]
+    postfix: list[FiniteFloat | str | _Column]
 
 
 def _well_formed(tokens: Sequence[Token], n_columns: int) -> bool:

@@ -1,6 +1,6 @@
 """Trees as flat arrays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -43,15 +43,18 @@ class Trees:
         return (self[i] for i in range(len(self)))
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function is not np.concatenate:
-            return NotImplemented
+        return self.join(args[0]) if function is np.concatenate else NotImplemented
+
+    @classmethod
+    def join(cls, parts: Sequence["Trees"]) -> Self:
+        """The batches end to end, in nodes of their own."""
         from parsimon_plugins.trees.kernels.shape import pack
 
-        length = np.concatenate([part.length for part in args[0]])
+        length = np.concatenate([part.length for part in parts])
         nodes, filled = np.empty(length.sum(), NODE), 0
-        for part in args[0]:
+        for part in parts:
             filled += pack(*part.arrays, nodes[filled:])
-        return Trees(nodes, length.cumsum() - length, length)
+        return cls(nodes, length.cumsum() - length, length)
 
     @property
     def arrays(self) -> tuple[Array, Array, Array]:

@@ -102,7 +102,7 @@ class PointMutation(_Compiled, Mutation):
 
     def mutate(self, genomes: Trees, representation: TreeRepresentation, rng: Generator) -> Trees:
         n, primitives = len(genomes), representation.primitives
-        mutants = np.concatenate([representation.checked(genomes, "An operator")])  # type: ignore[list-item]
+        mutants = Trees.join([representation.checked(genomes, "An operator")])
         columns = rng.integers(representation.n_columns, size=n)
         self._kernels.mutate_point(
             *(*mutants.arrays, primitives.arities, primitives.costs, representation.limits),
@@ -127,7 +127,5 @@ class TreeMutation(Mutation):
     def mutate(self, genomes: Trees, representation: TreeRepresentation, rng: Generator) -> Trees:
         mutants = Trees.of(self.mutate_tree(nodes.copy(), representation, rng) for nodes in genomes)
         shapes = representation.shapes(representation.checked(mutants, f"The {self}"))
-        fits = (np.array(shapes.tolist()) <= representation.limits).all(axis=1)
-        return Trees.of(
-            new if ok else old for new, old, ok in zip(mutants, genomes, fits, strict=True)
-        )
+        fits = np.all(np.array(shapes.tolist()) <= representation.limits, axis=1)
+        return Trees.join([genomes, mutants])[np.arange(len(genomes)) + len(genomes) * fits]

@@ -1,7 +1,7 @@
 """Turn each `Function` into operators that the interpreter, the printer and sympy all know.
 
 `apply` is called once, with stand-ins that record what is done to them. So a plugin's function
-needs no compiling, runs on the same kernels as a built-in, and leaves formulas that load without it.
+needs no compiling, runs on the same kernels as a built-in, and its formulas load without it.
 """
 
 import inspect

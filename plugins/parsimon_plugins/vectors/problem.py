@@ -101,5 +101,5 @@ def final_step(estimator: Any) -> tuple[str, Any]:
 
 def family_of(estimator: Any) -> Model | None:
     """The `model` plugin that covers an estimator. The last one found wins."""
-    families = [family() for family in registry().components["model"].values()]
-    return next((f for f in reversed(families) if f.covers(estimator)), None)  # type: ignore[attr-defined,misc]
+    families: list[Any] = [family() for family in registry().components["model"].values()]
+    return next((f for f in reversed(families) if f.covers(estimator)), None)

@@ -14,6 +14,7 @@ from parsimon_plugins.vectors.problem import ModelProblem, final_step
 from parsimon_plugins.vectors.representation import Candidate
 
 MAX_BYTES = 2**28
+ROWS_AT_ONCE = 2**16
 
 #: A score from a fold's residuals and the variance of its targets.
 SCORES: dict[str | None, Callable[[Array, float], float]] = {
@@ -28,16 +29,21 @@ class _Fold:
     """Everything is centred, and scaled, on the training rows before any product is taken."""
 
     def __init__(self, X: Array, y: Array, train: Array, test: Array, scaled: bool) -> None:
-        inputs, mean = X[train], y[train].mean()
+        mean, parts = y[train].mean(), np.array_split(train, 1 + len(train) // ROWS_AT_ONCE)
         scaler = StandardScaler(with_std=scaled, copy=False).set_output(transform="default")
-        inputs = scaler.fit_transform(inputs)
-        self.gram, self.moments = inputs.T @ inputs, inputs.T @ (y[train] - mean)
+        for rows in parts:
+            scaler.partial_fit(X[rows])
+        self.gram, self.moments = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
+        for rows in parts:
+            inputs = scaler.transform(X[rows])
+            self.gram += inputs.T @ inputs
+            self.moments += inputs.T @ (y[rows] - mean)
         self.inputs, self.targets = scaler.transform(X[test]), y[test] - mean
         self.variance = float(y[test].var())
 
 
 class RidgeScorer:
-    """Gives what `ModelProblem.cross_validate` would, or None for a candidate that it leaves to it."""
+    """Gives what `ModelProblem.cross_validate` would, or None to leave a candidate to that."""
 
     def __init__(self, problem: ModelProblem, scaled: bool) -> None:
         prefix, ridge = final_step(problem.estimator)

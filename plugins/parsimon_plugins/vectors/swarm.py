@@ -76,7 +76,7 @@ class Swarm(Scheme):
     def remember(self, swarm: Population, search: Search) -> Population:
         """Move each pbest to a clearly better place, or to a simpler one that is about as good.
 
-        "About as good" is judged from the particle's lowest loss ever, so small losses cannot add up.
+        That is judged from the particle's lowest loss ever, so that small losses cannot add up.
         """
         tolerance = search.tolerance if search.recipe["bloat_control"] else 0.0
         loss = np.where(swarm["status"] == EXACT, swarm.loss, np.inf)

@@ -95,7 +95,7 @@ def cos(x: Any) -> Any:
 
 @fused
 def power(base: Any, exponent: Any, size: Any) -> Any:
-    """The power, given its `size`, exp(exponent * log|base|). A negative base needs a whole exponent."""
+    """The power from its `size`, exp(exponent*log|base|). Negative bases need whole exponents."""
     half = exponent * f32(0.5)
     signed = size if np.floor(half) == half else -size
     whole = (np.floor(exponent) == exponent) & (abs(exponent) < NO_FRACTION)

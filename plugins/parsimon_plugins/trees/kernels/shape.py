@@ -50,6 +50,8 @@ def pack(nodes: Any, start: Any, length: Any, packed: Any) -> int:
     """Copy the trees end to end into `packed`, and return how many nodes that was."""
     end = 0
     for k in range(len(start)):
+        if start[k] < 0 or length[k] < 0 or start[k] + length[k] > len(nodes):
+            raise IndexError("A batch of trees points outside its nodes.")
         end = copy_nodes(nodes, start[k], start[k] + length[k], packed, end)
     return end
 

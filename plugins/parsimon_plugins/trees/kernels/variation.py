@@ -22,7 +22,7 @@ SHAPES = numba.from_dtype(SHAPE)[::1]
 def grow(
     goals: Any, arities: Any, costs: Any, limits: Any, draws: Any, nodes: Any, length: Any
 ) -> None:
-    """PTC2: trees of about the lengths `goals`, end to end in `nodes`, with constants for leaves."""
+    """PTC2: trees of about the lengths `goals`, end to end in `nodes`. Leaves are constants."""
     max_length, max_depth, max_cost = limits
     room = draws.shape[1]
     symbol, level, first_child = np.empty((3, room), np.int64)

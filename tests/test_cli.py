@@ -1,0 +1,155 @@
+import io
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from parsimon import Recipe
+from parsimon.cli import main
+
+FIT = ("fit", "data.csv", "--target", "y", "--seed", "0")
+
+
+@pytest.fixture(autouse=True)
+def data(table):
+    frame = table[0].assign(y=table[1]).rename(columns={"a": "[b]flow (m³/h)"})
+    frame.to_csv("data.csv", index=False)
+    Recipe.load("ehd-gp").replace(population_size=200, max_generations=15).save("quick.toml")
+    return frame
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command in this process. Gives the exit code or the error, and the output."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["parsimon", *arguments])
+        with pytest.raises(SystemExit) as caught:
+            main()
+        return caught.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_the_demo_finds_and_logs_both(tracked, python):
+    done = python("-m", "parsimon", "demo", "--json")
+    formula, model = json.loads(done.stdout).values()
+    assert formula["test_score"] > 0.999
+    assert formula["features"] == ["mass", "speed", "height"]
+    assert model["size"] < 10
+    for result in (formula, model):
+        logged = tracked().get_run(result["run_id"]).data.metrics
+        assert logged["result/test_score"] == result["test_score"]
+    assert "━" not in done.stderr
+
+
+@pytest.mark.parametrize("options", [("--recipe", "quick.toml"), ("--model", "ridge")])
+def test_fit_then_predict_with_columns_in_another_order(cli, data, options):
+    code, printed = cli(*FIT, *options, "--out", "model", "--json")
+    result = json.loads(printed)
+    assert (code, result["rows"], result["run_id"]) == (0, 200, None)
+    assert result["test_score"] > 0.9
+    assert "[b]flow (m³/h)" in result["features"]
+    assert ("formula" in result) == ("--recipe" in options)
+    assert "[b]flow (m³/h)" in cli(*FIT, *options)[1]
+
+    data[data.columns[::-1]].assign(note="text").to_csv("new.csv", index=False)
+    predictions = pd.read_csv(io.StringIO(cli("predict", "model", "new.csv")[1]))["prediction"]
+    assert np.corrcoef(predictions, data.y)[0, 1] > 0.95
+    data.drop(columns="b").to_csv("new.csv", index=False)
+    assert "no column 'b'" in cli("predict", "model", "new.csv")[0]
+
+
+def test_a_constant_formula_predicts_every_row(cli):
+    cli(*FIT, "--recipe", "quick.toml", "--max-size", "1", "--out", "model")
+    assert len(cli("predict", "model", "data.csv")[1].splitlines()) == 201
+
+
+def test_labels_are_classified_and_stay_text(cli, data):
+    data.assign(y=np.where(data.b > 2, "=1+1", "low")).to_csv("data.csv", index=False)
+    result = json.loads(cli(*FIT, "--model", "tree", "--max-time", "1", "--out", "m", "--json")[1])
+    assert (result["metric"], "b" in result["features"]) == ("accuracy", True)
+    assert "add --trust" in cli("predict", "m", "data.csv")[0]
+    assert set(cli("predict", "m", "data.csv", "--trust")[1].split()) == {
+        "prediction",
+        "'=1+1",
+        "low",
+    }
+
+
+ROWS = "1,2\n" * 9
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (None, (), "'bad.csv': no such file"),
+        ("", (), "is empty"),
+        ("x,y\n", (), "no rows"),
+        ("x,Y\n" + ROWS, (), "no column 'y'; did you mean 'Y'"),
+        ("y\n1\n2\n", (), "no column beside"),
+        ("x,y\n1,2\n", (), "the table has 1"),
+        ("x,y\n1,\n" + ROWS, (), "NaN or infinity in 1 of its rows, first in row 1"),
+        ("x,y\n1,inf\n" + ROWS, ("--model", "ridge"), "NaN or infinity"),
+        ("x,y\n1,oops\n" + ROWS, ("--model", "ridge"), "'y' is not numeric: row 1 holds 'oops'"),
+        ("x,y\n" + ROWS + ",2\n", (), "column 'x', first in row 10"),
+        ("x,y\n" + ROWS + "n.a.,2\n", (), "'x' is not numeric: row 10"),
+        ("x,y\n" + ROWS + "1,2,3\n", (), "Expected 2 fields in line 11"),
+        ("x,y\n" + "1,2,3\n" * 9, (), "more cells than its header"),
+        ("x,y,y\n" + "1,2,3\n" * 9, (), "'y' twice"),
+        ("é,y\n" + ROWS, (), "as UTF-8"),
+        ("x,y\n" + ROWS, ("--recipe", "data.csv"), "Cannot use the recipe"),
+        ("x,y\n" + ROWS, ("--model", "rigde"), "did you mean 'ridge'"),
+        ("x,y\n" + ROWS, ("--seed", "-1"), "seed must be"),
+        ("x,y\n" + ROWS, ("--max-time", "0"), "max_time"),
+        ("x,y\n" + ROWS, ("--out", "missing/model"), "folder is missing"),
+        ("x,y\n" + ROWS, ("--out", "bad.csv"), "is the input"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(cli, content, options, message):
+    if content is not None:
+        Path("bad.csv").write_text(content, "latin-1")
+    Path("model").write_text("the old model")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    error, printed = cli("fit", "bad.csv", "--target", "y", "--out", "model", "--json", *options)
+    assert message in error
+    assert "\n" not in error
+    assert printed == ""
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_error_exits_with_1_and_no_traceback(python):
+    done = python("-m", "parsimon", "predict", "data.csv", "data.csv")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr == "Error: 'data.csv' is not a model that parsimon saved.\n"
+
+
+def test_a_terminal_shows_a_bar_and_ctrl_c_keeps_the_best_so_far():
+    endless = Recipe.load("std-gp").replace(stop=[], max_generations=10**9)
+    endless.save("endless.toml")
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "parsimon", *FIT, "--recipe", "endless.toml", "--json"]
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=env) as process:
+        os.close(terminal)
+        shown = b""
+        while b"generation" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(signal.SIGINT)
+        result = json.loads(process.communicate(timeout=60)[0])
+    os.close(screen)
+    assert "━" in shown.decode(errors="ignore")
+    assert (process.returncode, result["stop_reason"]) == (130, "interrupted")
+
+
+def test_plugins_lists_components_and_recipes(cli):
+    assert {"tournament", "offspring_selection", "ehd-gp"} <= set(cli("plugins")[1].split())
+    components = json.loads(cli("plugins", "--json")[1])["components"]
+    assert all(c["summary"] and all(c["parameters"].values()) for c in components)
