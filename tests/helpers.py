@@ -6,7 +6,7 @@ from parsimon import Population, Recipe, Search
 from parsimon.symbolic import DEFAULTS
 from parsimon_plugins.trees.problem import RegressionProblem
 from parsimon_plugins.vectors.genes import Layout
-from parsimon_plugins.vectors.problem import BoxProblem
+from parsimon_plugins.vectors.problem import MASKS, BoxProblem
 
 QUICK = {"population_size": 150, "max_generations": 10, "random_state": 0}
 ALL_FUNCTIONS = "add sub mul div aq pow square sqrt exp log sin cos tanh abs".split()  # noqa: SIM905
@@ -20,7 +20,7 @@ def tree_search(X, y, recipe="ehd-gp", seed=0, n_jobs=1, **changes):
 def mask_search(function, recipe="hyb-parsimony", parameters=(), seed=0, layout=None, **changes):
     """A search on a function of a candidate with 12 features."""
     problem = BoxProblem(function, layout or Layout(dict(parameters), 12))
-    problem.offers = problem.offers | {"a feature mask"}
+    problem.offers = problem.offers | MASKS
     defaults = {"objective": "function", "complexity": "features", "choice": "lowest_loss"}
     recipe = Recipe.load(recipe).replace(**changes).with_defaults(**defaults)
     return Search(recipe, problem, seed=seed)

@@ -50,18 +50,17 @@ def one_function(name, *columns):
 
 
 def by_numpy(nodes, names, X, noise=lambda: 1):
-    """The outputs, and the rows on which no subtree is too large or too small for float32."""
+    """The outputs, and the rows where no subtree is so large or small that float32 loses it."""
     stack, in_range = [], np.ones(len(X), bool)
     for symbol, arity, column, value in nodes.tolist():
         if names[symbol] == "pow":  # its special cases may hold in only one of the precisions
             in_range &= ~(np.isclose(stack[-2], 1) & np.isnan(stack[-1]))
-            in_range &= ~(np.isnan(stack[-2]) & np.isclose(stack[-1], 0))
             in_range &= ~((stack[-2] < 0) & np.isclose(stack[-1], np.round(stack[-1]), 1e-5))
         if arity:
             stack[-arity:] = [NUMPY[names[symbol]](*stack[-arity:]) * noise()]
         else:
             stack.append(value * (X[:, column] if symbol else np.ones(len(X))) * noise())
-        in_range &= ~((np.abs(stack[-1]) > 1e6) | (np.abs(stack[-1]) < 1e-15))
+        in_range &= ~((np.abs(stack[-1]) > 1e6) | (np.abs(stack[-1]) < 1e-6))
     return stack[0], in_range
 
 

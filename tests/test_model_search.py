@@ -11,8 +11,17 @@ from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.exceptions import FitFailedWarning
 from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -22,7 +31,7 @@ from parsimon import ParsimonError, ParsimonySearchCV, Recipe
 from parsimon.model_setup import set_up
 from parsimon_core.registry import registry
 from parsimon_plugins.vectors.representation import Candidate
-from parsimon_plugins.vectors.ridge import SCORES, RidgeScorer
+from parsimon_plugins.vectors.shortcuts import SCORES, KernelRidgeShortcut, RidgeShortcut
 
 TINY = {"population_size": 6, "max_generations": 3, "random_state": 0}
 
@@ -76,7 +85,7 @@ def test_the_ridge_shortcut_equals_scikit_learn(seed, scoring, scaled, shuffled)
     )
     parameters = dict.fromkeys(problem.layout.parameters, 10 ** rng.uniform(-3, 3))
     support = np.append(True, rng.random(7) < 0.6)
-    scores, inner = RidgeScorer.covering(problem)(Candidate(parameters, support))
+    scores, inner = RidgeShortcut.covering(problem)(Candidate(parameters, support))
     model = clone(estimator).set_params(**parameters)
     assert scores == pytest.approx(
         cross_val_score(model, X[:, support], y, cv=cv, scoring=scoring), 1e-7
@@ -84,9 +93,28 @@ def test_the_ridge_shortcut_equals_scikit_learn(seed, scoring, scaled, shuffled)
     assert inner == pytest.approx(problem.cross_validate(Candidate(parameters, support))[1], 1e-6)
 
 
+@given(st.integers(0, 2**32 - 1), st.sampled_from([None, *SCORES]))
+def test_the_kernel_ridge_shortcut_equals_scikit_learn(seed, scoring):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(50, 4)) + 10, rng.normal(size=50)
+    cv = RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
+    search = ParsimonySearchCV(KernelRidge(kernel="rbf"), cv=cv, scoring=scoring)
+    problem = set_up(search, X, y, None, {}, Recipe(), 0)
+    parameters = {"alpha": 10 ** rng.uniform(-5, 2), "gamma": 10 ** rng.uniform(-4, 2)}
+    candidate = Candidate(parameters, np.append(True, rng.random(3) < 0.6))
+    scores, inner = KernelRidgeShortcut.covering(problem)(candidate)
+    model = KernelRidge(kernel="rbf", **parameters)
+    expected = cross_val_score(model, X[:, candidate.support], y, cv=cv, scoring=scoring)
+    assert scores == pytest.approx(expected, rel=1e-6, abs=1e-8)
+    assert inner == pytest.approx(problem.cross_validate(candidate)[1], 1e-6)
+
+
 @pytest.mark.parametrize(
     "options",
     [
+        {"estimator": KernelRidge()},
+        {"estimator": KernelRidge(kernel="rbf"), "cv": TimeSeriesSplit(3)},
+        {"estimator": make_pipeline(StandardScaler(), KernelRidge(kernel="rbf"))},
         {"estimator": Ridge(fit_intercept=False)},
         {"estimator": Ridge(positive=True), "space": {}},
         {"estimator": Ridge(), "space": {"fit_intercept": [False]}},
@@ -98,7 +126,7 @@ def test_what_the_shortcut_does_not_cover_is_still_right(table, options):
     X, y = table[0], 5 - table[1]
     search = ParsimonySearchCV(**options, **TINY).fit(X, y)
     expected = cross_val_score(
-        search.best_estimator_, search.transform(X), y, scoring=search.scoring
+        search.best_estimator_, search.transform(X), y, scoring=search.scoring, cv=search.cv
     )
     assert search.best_score_ == pytest.approx(expected.mean())
 

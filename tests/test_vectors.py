@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from helpers import first_genomes, mask_search, population
 from parsimon import Category, Integer, ParsimonError, Population, Real, minimize
+from parsimon_plugins.bloat.ranking import ParsimonyRerank
 from parsimon_plugins.vectors.genes import Layout
 from parsimon_plugins.vectors.swarm import Swarm
 
@@ -50,7 +51,7 @@ def test_aggressive_mutation_turns_features_off_down_to_the_last():
         np.ones((20_000, 15)), search.representation, search.rng
     )
     assert (mutants[:, :3] == 1).all()
-    expected = (1 - np.exp(-0.1)) * 0.9  # drawn at least once, and then off
+    expected = (1 - np.exp(-0.108)) * 0.9  # drawn at least once, and then off
     assert (mutants[:, 3:] <= 0.5).mean(axis=0) == pytest.approx([expected] * 12, abs=0.01)
 
 
@@ -96,7 +97,7 @@ def test_the_pbest_rule():
     loss, complexity, lowest, moves = zip(*cases, strict=True)
     memory = {"pbest": [[-1]] * 6, "pbest_loss": [1.0] * 6, "pbest_complexity": [[5]] * 6}
     swarm = population(loss, complexity, lowest_loss=lowest, **memory)
-    search = SimpleNamespace(tolerance=0.1, recipe={"bloat_control": ["parsimony_rerank"]})
+    search = SimpleNamespace(tolerance=0.1, recipe={"bloat_control": [ParsimonyRerank()]})
     after = Swarm().remember(swarm, search)
     assert tuple(after["pbest"][:, 0] >= 0) == moves
     assert after["lowest_loss"].tolist() == [0.85, 0.95, 1, 0.92, 1, 1]

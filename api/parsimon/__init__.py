@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from parsimon.optimise import Result as Result
     from parsimon.optimise import minimize as minimize
     from parsimon.optimise import search as search
+    from parsimon.studies.report import StudyReport as StudyReport
+    from parsimon.studies.study import Study as Study
     from parsimon.symbolic import SymbolicRegressor as SymbolicRegressor
     from parsimon_plugins.trees.formula import Formula as Formula
     from parsimon_plugins.trees.genome import Trees as Trees
-    from parsimon_plugins.trees.operators import TreeMutation as TreeMutation
+    from parsimon_plugins.trees.mutations import TreeMutation as TreeMutation
     from parsimon_plugins.vectors.families import SklearnFamily as SklearnFamily
     from parsimon_plugins.vectors.genes import Category as Category
     from parsimon_plugins.vectors.genes import Integer as Integer
@@ -30,9 +32,11 @@ _LAZY = {
     "Real": "parsimon_plugins.vectors.genes",
     "Result": "parsimon.optimise",
     "SklearnFamily": "parsimon_plugins.vectors.families",
+    "Study": "parsimon.studies.study",
+    "StudyReport": "parsimon.studies.report",
     "SymbolicRegressor": "parsimon.symbolic",
     "TrackingWarning": "parsimon_tracking.observer",
-    "TreeMutation": "parsimon_plugins.trees.operators",
+    "TreeMutation": "parsimon_plugins.trees.mutations",
     "Trees": "parsimon_plugins.trees.genome",
     "minimize": "parsimon.optimise",
     "search": "parsimon.optimise",

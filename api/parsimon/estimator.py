@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from parsimon.running import load_recipe, run
 from parsimon_core import Problem, Recipe, Report, Search
@@ -39,6 +39,29 @@ class SearchEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "front_")
 
+    def full_recipe(self) -> Recipe:
+        """The recipe that a fit would run, with every override and default, checked."""
+        raise NotImplementedError
+
+    def resolved(self) -> Self:
+        """An unfitted twin that holds its components themselves, and so looks no name up."""
+        names = self.get_params(deep=False).keys() & {*OVERRIDES, "functions", "loss"}
+        return clone(self).set_params(recipe=self.full_recipe(), **dict.fromkeys(names))
+
+    def fingerprint(self) -> dict[str, Any]:
+        """All parameters, but for the seed, on which the result depends."""
+        idle = {"n_jobs", "random_state", "verbose", "tracking"}
+        found = {k: v for k, v in self.get_params(deep=False).items() if k not in idle}
+        return found | {"recipe": self.full_recipe().replace(name="", description="").to_toml()}
+
+    def loss_on(self, X: Any, y: Any) -> float:
+        """The returned model's loss on these rows."""
+        raise NotImplementedError
+
+    def outcome(self) -> dict[str, Any]:
+        """The returned `model` as text, with its `loss`, `size` and `genome_size`."""
+        raise NotImplementedError
+
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -55,7 +78,7 @@ class SearchEstimator(BaseEstimator):
         search = run(recipe, problem, conclude, seed=seed, **options)  # type: ignore[arg-type]
         self.history_ = pd.DataFrame(search.history)
         self.run_id_ = search.info.get("run_id")
-        self.seed_ = seed
+        self.recipe_, self.seed_ = recipe, seed
         self.n_evaluations_ = search.evaluations
         self.stop_reason_ = search.stop_reason
         if search.stop_reason == "interrupted":

@@ -21,7 +21,7 @@ from parsimon.estimator import SearchEstimator
 from parsimon.inputs import checked_target, column_names, require_finite, require_numbers
 from parsimon.model_setup import is_composite, set_up
 from parsimon.running import seed_from
-from parsimon_core import Array, Report, Search
+from parsimon_core import Array, Recipe, Report, Search
 from parsimon_plugins.vectors.problem import ModelProblem, take_columns
 
 #: For the kinds that a recipe leaves open.
@@ -65,7 +65,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     front_ : DataFrame with one row per size: size, loss, score, features, params
     history_ : DataFrame with one row per generation
     tolerance_, failures_ : the tolerance used; how many candidates failed, by reason
-    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    recipe_, run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
     """
 
     estimator: Any
@@ -80,9 +80,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     def fit(self, X: Any, y: Any, *, groups: Any = None, **fit_parameters: Any) -> Self:
         """`groups` goes to the splitter, the rest to `fit`, `sample_weight` to the scorer too."""
         self._forget()
-        recipe = self._recipe("hyb-parsimony").replace(tolerance=self.tolerance)
-        recipe, seed = recipe.with_defaults(**DEFAULTS), seed_from(self.random_state)
-        recipe.check(ModelProblem.offers)
+        recipe, seed = self.full_recipe(), seed_from(self.random_state)
         X = self._table(X, reset=True)
         y = checked_target(y, len(X), numeric=is_regressor(self.estimator))
         problem = set_up(self, X, y, groups, fit_parameters, recipe, seed)
@@ -112,6 +110,19 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     def transform(self, X: Any) -> Array:
         """The selected columns."""
         return np.asarray(self._selected(X))
+
+    def loss_on(self, X: Any, y: Any) -> float:
+        return -self.score(X, y)
+
+    def outcome(self) -> dict[str, Any]:
+        model, size = ", ".join(self.get_feature_names_out()), int(self.support_.sum())
+        return {"model": model, "loss": -self.best_score_, "size": size, "genome_size": size}
+
+    def full_recipe(self) -> Recipe:
+        recipe = self._recipe("hyb-parsimony").replace(tolerance=self.tolerance)
+        recipe = recipe.with_defaults(**DEFAULTS)
+        recipe.check(ModelProblem)
+        return recipe
 
     @property
     def classes_(self) -> Array:

@@ -47,7 +47,7 @@ def run(
         observers.append(ProgressBar())
     info = {"tracking": tracking}
     with Search(
-        recipe, problem, seed=seed, n_jobs=_workers(n_jobs), observers=observers, info=info
+        recipe, problem, seed=seed, n_jobs=workers(n_jobs), observers=observers, info=info
     ) as search:
         try:
             for _ in search:
@@ -60,7 +60,7 @@ def run(
     return search
 
 
-def _workers(n_jobs: int | None) -> int:
+def workers(n_jobs: int | None) -> int:
     from joblib import effective_n_jobs
 
     if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs)):

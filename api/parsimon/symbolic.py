@@ -46,9 +46,10 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     Attributes
     ----------
     formula_ : Formula, in the column names and units of the data
+    tree_size_ : the nodes of its tree before simplifying, with a weighted column as one
     front_ : DataFrame with the size, the loss on all rows and the formula of each best trade-off
     history_ : DataFrame with one row per generation
-    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    recipe_, run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
     """
 
     functions: Any = None
@@ -57,7 +58,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._forget()
-        recipe, seed = self._full_recipe(), seed_from(self.random_state)
+        recipe, seed = self.full_recipe(), seed_from(self.random_state)
         table = self._numbers(X, reset=True)
         target = column_or_1d(checked_target(y, len(table), numeric=True), warn=True)
         problem = RegressionProblem(table, target, column_names(X, table.shape[1]))
@@ -68,13 +69,23 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         check_is_fitted(self)
         return self.formula_.predict(self._numbers(X, reset=False))
 
-    def _full_recipe(self) -> Recipe:
+    def loss_on(self, X: Any, y: Any) -> float:
+        loss, target = self.recipe_["loss"][0], np.asarray(y, float).ravel()
+        with np.errstate(all="ignore"):
+            return float(loss.loss(self.predict(X)[None], target)[0])
+
+    def outcome(self) -> dict[str, Any]:
+        loss = self.front_["loss"][self.front_["formula"] == self.formula_].iloc[0]
+        sizes = {"size": self.formula_.size, "genome_size": self.tree_size_}
+        return {"model": str(self.formula_), "loss": float(loss), **sizes}
+
+    def full_recipe(self) -> Recipe:
         functions = self.functions
         if isinstance(functions, str):
             functions = [name.strip() for name in functions.split(",")]
         recipe = self._recipe("ehd-gp").replace(function=functions, loss=self.loss)
         recipe = recipe.with_defaults(**DEFAULTS)
-        recipe.check(RegressionProblem.offers)
+        recipe.check(RegressionProblem)
         if self.max_size is None:
             return recipe
         limited = recipe["representation"][0].settings() | {"max_size": self.max_size}
@@ -90,6 +101,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     def _conclude(self, search: Search) -> Report:
         front, chosen = search.result()
         self.formula_: Formula = front["formula"][chosen]
+        self.tree_size_ = len(front.genomes[chosen])
         table = pd.DataFrame({name: front[name] for name in ("size", "loss", "formula")})
         self.front_ = table.sort_values("size", ignore_index=True)
         rows = self.front_.assign(formula=self.front_["formula"].map(str))

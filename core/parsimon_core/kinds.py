@@ -27,9 +27,19 @@ class Representation(Component):
     def size(self, genomes: Genomes) -> Array:
         return np.ones(len(genomes))
 
+    def checked(self, genomes: Genomes, maker: object) -> Genomes:
+        """The genomes that a crossover made, or a `PluginError` if a mutation could not take them."""
+        return genomes
+
     def repair(self, genomes: Genomes, rng: Generator) -> Genomes:
         """Make genomes valid before they are evaluated."""
         return genomes
+
+    def smaller(
+        self, genomes: Genomes, share: float, search: "Search", rng: Generator
+    ) -> tuple[Genomes, Array]:
+        """Each genome less a random part of at most this share, and whether it had such a part."""
+        raise NotImplementedError
 
     def decode(self, genome: Any) -> Any:
         """What one genome stands for."""
@@ -59,6 +69,10 @@ class Objective(Component):
     def tolerance(self, first: Population) -> float:
         """The difference in loss that does not matter, where the recipe sets none."""
         return 0.0
+
+    def case_errors(self, population: Population, most: int, rng: Generator) -> Array:
+        """Each individual's error on up to `most` cases, if this offers "cases"."""
+        raise NotImplementedError
 
     def review(self, challengers: Population) -> Population:
         """Add costly columns to those that may enter the front, and drop any that must not."""
@@ -120,9 +134,15 @@ class Mutation(Variation):
 
 
 class BloatControl(Component):
-    """Acts at any of four moments. Several stack, in the recipe's order."""
+    """Acts at any of five moments. Several stack, in the recipe's order."""
 
     kind = "bloat_control"
+
+    def mate(
+        self, population: Population, draw: Callable[[], Array], search: "Search", rng: Generator
+    ) -> Array:
+        """The parents. Each call of `draw` gives a full set of them from the selection."""
+        return draw()
 
     def veto(self, children: Population, search: "Search", rng: Generator) -> Array:
         """True for each child to drop unevaluated. Only `genomes` and `size` are known."""

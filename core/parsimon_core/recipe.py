@@ -2,14 +2,14 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field
 
-from parsimon_core.component import Component
+from parsimon_core.component import Component, Problem
 from parsimon_core.errors import ParsimonError, RecipeError, listing, suggest
 from parsimon_core.files import check_version, write_atomically
 from parsimon_core.kinds import KINDS
@@ -45,7 +45,7 @@ class Recipe:
 
     @classmethod
     def load(cls, source: "str | os.PathLike[str] | Recipe") -> "Recipe":
-        """The recipe with this name or in this TOML file."""
+        """The recipe with this name or in this TOML file, which may name a `base` to change."""
         if isinstance(source, Recipe):
             return source
         if not isinstance(source, str | os.PathLike):
@@ -56,7 +56,10 @@ class Recipe:
         try:
             choices = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             check_version(choices.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, "it")
-            return cls(**{"name": path.stem, **choices})
+            base = cls()
+            if "base" in choices:
+                base = cls.load(registry().find("recipe", str(choices.pop("base")), known))
+            return base.replace(**{"name": path.stem, "description": "", **choices})
         except (OSError, ValueError) as error:
             cause = str(error.strerror if isinstance(error, OSError) else error)
             cause = cause[0].lower() + cause[1:] + ("" if isinstance(error, ParsimonError) else ".")
@@ -80,13 +83,17 @@ class Recipe:
             del filled.components[kind]
         return filled
 
-    def check(self, offered: Set[str]) -> None:
-        """Refuse a mix that cannot work on a problem that offers this, or has an idle part."""
+    def offers(self, problem: Problem | type[Problem]) -> set[str]:
+        """All that the problem and the components offer."""
+        return set(problem.offers).union(*({part.kind, *part.offers} for part in self))
+
+    def check(self, problem: Problem | type[Problem]) -> None:
+        """Refuse a mix that cannot work on this problem, or has an idle part."""
         for kind in REQUIRED:
             if not self[kind]:
                 names = listing(registry().components[kind], 20)
                 raise RecipeError(f"The recipe has no {kind}; choose from {names}.")
-        offered = set(offered).union(*({part.kind, *part.offers} for part in self))
+        offered = self.offers(problem)
         for part in self:
             if missing := part.needs - offered:
                 others = registry().components[part.kind].values()

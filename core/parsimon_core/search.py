@@ -53,7 +53,7 @@ class Search:
         observers: Iterable[object] = (),
         info: dict[str, Any] | None = None,
     ) -> None:
-        recipe.check(problem.offers)
+        recipe.check(problem)
         self.recipe = recipe.replace(**_fresh(recipe, recipe.components))
         self.problem, self.n_jobs, self.info = problem, n_jobs, info or {}
         self.representation: Representation = self.recipe["representation"][0]
@@ -116,7 +116,7 @@ class Search:
         for fixed in changes.keys() & {"representation", "objective", "loss", "function", "model"}:
             raise RecipeError(f"The {fixed} cannot change during a search.")
         recipe = self.recipe.replace(**changes)
-        recipe.check(self.problem.offers)
+        recipe.check(self.problem)
         new = _fresh(recipe, [kind for kind in recipe.components if changes.get(kind) is not None])
         for parts in new.values():
             for part in parts:

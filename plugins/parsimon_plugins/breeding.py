@@ -1,6 +1,7 @@
 """The steps that schemes share: choose parents, cross them, mutate the children."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,21 @@ def choose_parents(
     """The indices of n mothers and n fathers. Of two selections, the first draws the mothers."""
     selections = search.recipe["selection"]
     share = 2 * n // len(selections)
-    drawn = []
-    for selection in selections:
+
+    def select(selection: Any) -> Array:
         indices = np.asarray(selection.select(population, share, rng))
         well_formed = indices.shape == (share,) and indices.dtype.kind in "iu"
         if not (well_formed and indices.min() >= 0 and indices.max() < len(population)):
             raise PluginError(f"The {selection} must return {share} indices into the population.")
-        drawn.append(indices)
-    parents = np.concatenate(drawn)
-    if len(drawn) == 1:  # a selection may return its draws in order
-        rng.shuffle(parents)
+        return rng.permutation(indices)  # a selection may return its draws in order
+
+    def draw() -> Array:
+        return np.concatenate([select(selection) for selection in selections])
+
+    drawing: Callable[[], Array] = draw
+    for control in search.recipe["bloat_control"]:
+        drawing = partial(control.mate, population, drawing, search, rng)
+    parents = drawing()
     return parents[:n], parents[n:]
 
 
@@ -41,7 +47,8 @@ def mutate(genomes: Genomes, chosen: Array, search: Search, rng: Generator) -> A
     """A mutant of each genome where `chosen` is true, and the genome itself elsewhere."""
 
     def apply(operator: Any, some: Array) -> Genomes:
-        return operator.mutate(genomes[some], search.representation, rng)
+        parents = search.representation.checked(genomes[some], "A crossover")
+        return operator.mutate(parents, search.representation, rng)
 
     return _vary(genomes, chosen, search.recipe["mutation"], apply, rng)
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from parsimon_core import Component, hookimpl
-from parsimon_plugins import bloat, ending, generic, schemes, selection
-from parsimon_plugins.trees import functions, objective
+from parsimon_plugins import ending, generic, schemes, selection
+from parsimon_plugins.bloat import limits, mating, pruning, ranking
+from parsimon_plugins.trees import complexity, functions, mutations, objective
 from parsimon_plugins.trees import operators as tree_operators
 from parsimon_plugins.trees import representation as trees
 from parsimon_plugins.vectors import cross_validation, families, swarm
@@ -12,8 +13,8 @@ from parsimon_plugins.vectors import operators as vector_operators
 from parsimon_plugins.vectors import representation as vectors
 
 MODULES = (
-    *(bloat, ending, generic, schemes, selection),
-    *(functions, objective, tree_operators, trees),
+    *(ending, generic, schemes, selection, limits, mating, pruning, ranking),
+    *(complexity, functions, mutations, objective, tree_operators, trees),
     *(cross_validation, families, swarm, vector_operators, vectors),
 )
 

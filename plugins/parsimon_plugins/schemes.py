@@ -1,5 +1,6 @@
 """Schemes that breed a new generation. These serve any representation."""
 
+from bisect import bisect_right
 from typing import Annotated
 
 import numpy as np
@@ -8,25 +9,16 @@ from pydantic import Field
 
 from parsimon_core import BOUNDED, Array, Genomes, Population, Scheme, Search
 from parsimon_plugins.breeding import choose_parents, cross, mutate
-
-Share = Annotated[float, Field(ge=0, le=1)]
+from parsimon_plugins.parameters import Share
 
 
 class _Breeding(Scheme):
     needs = frozenset({"selection", "crossover or mutation"})
 
-    elites: Annotated[int, Field(ge=0)] = 1
-    """How many of the best pass on unchanged."""
     crossover_rate: Share = 1.0
     """The share of children that have two parents."""
     mutation_rate: Share = 0.15
     """The share of crossed children that are mutated; the others always are."""
-
-    def keep_elites(self, population: Population, search: Search) -> tuple[Population, int]:
-        """The elites, and how many places they leave: at least one."""
-        size = search.recipe.settings.population_size
-        elites = population.take(population.order[: min(self.elites, size - 1)])
-        return elites, size - len(elites)
 
     def breed(
         self, population: Population, n: int, search: Search, rng: Generator
@@ -40,14 +32,34 @@ class _Breeding(Scheme):
         return children, mothers, np.where(crossed, fathers, mothers)
 
 
-class Generational(_Breeding):
+class _Elitist(_Breeding):
+    elites: Annotated[int, Field(ge=0)] = 1
+    """How many of the best pass on unchanged."""
+
+    def keep_elites(self, population: Population, search: Search) -> tuple[Population, int]:
+        """The elites, and how many places they leave: at least one."""
+        size = search.recipe.settings.population_size
+        elites = population.take(population.order[: min(self.elites, size - 1)])
+        return elites, size - len(elites)
+
+
+class Generational(_Elitist):
     """Children replace everyone but the elites. A refused child leaves its place to its mother."""
 
     name = "generational"
 
+    survivor_share: Share = 0.0
+    """The best of this share pass on without selection or crossover; all but the elites mutate."""
+
     def step(self, population: Population, search: Search, rng: Generator) -> Population:
         elites, places = self.keep_elites(population, search)
-        genomes, mothers, _ = self.breed(population, places, search, rng)
+        best = population.order[: round(self.survivor_share * len(population))]
+        survivors = best[len(elites) :][: places - 1]
+        genomes, mothers, _ = self.breed(population, places - len(survivors), search, rng)
+        if len(survivors):
+            everyone = np.ones(len(survivors), bool)
+            mutants = mutate(population.genomes[survivors], everyone, search, rng)
+            genomes, mothers = np.concatenate([genomes, mutants]), np.append(mothers, survivors)
         children = search.admit(search.evaluate(genomes))
         if len(children) == places:
             return Population.join([elites, children])
@@ -55,7 +67,45 @@ class Generational(_Breeding):
         return Population.join([elites, children, stand_ins])
 
 
-class OffspringSelection(_Breeding):
+class Nsga2(_Breeding):
+    """Parents and children compete on loss and complexity at once (Deb et al., 2002).
+
+    They are ranked by front, and within a front the least crowded come first. The complexity is the
+    recipe's first measure. A twin goes to the next front, so that twins cannot fill the first.
+    """
+
+    name = "nsga2"
+    needs = _Breeding.needs | {"genomes that vary in size"}
+
+    def step(self, population: Population, search: Search, rng: Generator) -> Population:
+        size = search.recipe.settings.population_size
+        ranked = Population(population.genomes, population.columns, self.order(population))
+        genomes, _, _ = self.breed(search.rank(ranked), size, search, rng)
+        everyone = Population.join([population, search.admit(search.evaluate(genomes))])
+        return everyone.take(self.order(everyone)[:size])
+
+    def order(self, population: Population) -> Array:
+        order = np.lexsort((population.loss, population.complexity[:, 0]))
+        order = order[np.isfinite(population.loss[order])]
+        points = np.column_stack([population.loss, population.complexity[:, 0]])
+        fronts: list[list[int]] = []
+        lowest: list[float] = []  # each front's lowest loss so far, which rises with the front
+        for i, loss in zip(order.tolist(), population.loss[order].tolist(), strict=True):
+            level = bisect_right(lowest, loss)
+            lowest[level : level + 1] = [loss]
+            if level == len(fronts):
+                fronts.append([])
+            fronts[level].append(i)
+        levels, space = np.full((2, len(population)), np.inf)
+        for level, members in enumerate(fronts):
+            levels[members] = level
+            if len(members) > 2:
+                line = points[members]
+                space[members[1:-1]] = ((line[2:] - line[:-2]) / (line[-1] - line[0])).sum(axis=1)
+        return np.lexsort((population.loss, -space, levels))
+
+
+class OffspringSelection(_Elitist):
     """Breed until enough children beat their own parents (Affenzeller and Wagner, 2005).
 
     Selection pressure is the number of children tried per place. At its maximum the search ends,

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, cast
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from parsimon_core import Array, Evaluation, Loss, Objective, Population, Search
@@ -40,7 +41,7 @@ class Regression(Objective):
 
     name = "regression"
     needs = frozenset({"trees", "loss"})
-    offers = frozenset({"validation"})
+    offers = frozenset({"validation", "cases", "genomes that can be pruned"})
     uses = frozenset({"loss"})
 
     linear_scaling: bool = True
@@ -71,7 +72,8 @@ class Regression(Objective):
         held = int(self.validation_share * len(problem.y))
         held = held if held >= 5 else 0
         self._validation_rows = self._rows[: held or None]
-        self._training = evaluator(self._rows[held:])
+        self._training_rows, self._evaluator = self._rows[held:], evaluator
+        self._training = evaluator(self._training_rows)
         self._validation = evaluator(self._validation_rows) if held else self._training
 
     def evaluate(self, genomes: Trees, bounds: Array | None) -> Evaluation:
@@ -79,6 +81,20 @@ class Regression(Objective):
         loss, fits = self._score(self._training, genomes, lines, bounds)
         columns = {"slope": fits["slope"], "intercept": fits["intercept"]}
         return Evaluation(loss, bounded=fits["cut"] & np.isfinite(loss), columns=columns)
+
+    def means(self, trees: Trees) -> Array:
+        """Each tree's mean output on the training rows."""
+        fits = self._training.fit(trees, (1.0, 0.0), np.inf)
+        with np.errstate(invalid="ignore"):
+            return fits["shift"] + fits["d"] / len(self._training.target)
+
+    def case_errors(self, population: Population, most: int, rng: Generator) -> Array:
+        """Absolute errors on a sample of the training rows."""
+        n = len(self._training_rows)
+        rows = self._evaluator(self._training_rows[rng.choice(n, min(most, n), replace=False)])
+        with np.errstate(all="ignore"):
+            lines = population["slope"][:, None] * rows.predict(population.genomes)
+            return np.abs(lines + population["intercept"][:, None] - rows.target)
 
     def tolerance(self, first: Population) -> float:
         """A thousandth of the loss of predicting the mean."""

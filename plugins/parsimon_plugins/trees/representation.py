@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from parsimon_core import Array, Complexity, PluginError, Population, Representation, Search
+from parsimon_core import Array, PluginError, Representation, Search
 from parsimon_plugins.trees.formula import Tokens
-from parsimon_plugins.trees.genome import CONSTANT, VARIABLE, Trees
+from parsimon_plugins.trees.genome import CONSTANT, NODE, VARIABLE, Trees
 from parsimon_plugins.trees.primitives import Primitives
 from parsimon_plugins.trees.problem import RegressionProblem
 
@@ -23,7 +23,7 @@ class TreeRepresentation(Representation):
 
     name = "trees"
     needs = frozenset({"a numeric table", "function"})
-    offers = frozenset({"trees"})
+    offers = frozenset({"trees", "genomes that vary in size"})
     uses = frozenset({"function"})
 
     max_depth: Annotated[int, Field(ge=1)] = 15
@@ -34,15 +34,20 @@ class TreeRepresentation(Representation):
     """The most nodes in the printed formula."""
 
     def start(self, search: Search) -> None:
-        from parsimon_plugins.trees.kernels import shape
+        from parsimon_plugins.trees.kernels import shape, surgery, variation
 
-        self._shape = shape
+        self._shape, self._surgery, self._variation = shape, surgery, variation
         self._problem = cast(RegressionProblem, search.problem)
         variable_cost = 5 if any(self._problem.shift) else 3
         self._primitives = Primitives(search.recipe["function"], variable_cost)
         # One variable is always allowed: under the line, its weight merges with the slope.
         room = max(min(self.max_size or 2**30, 2**30) - LINE_COST, variable_cost)
         self._limits = (self.max_length, min(self.max_depth, self.max_length), room)
+
+    @property
+    def kernels(self) -> Any:
+        """The module `kernels.variation`, compiled."""
+        return self._variation
 
     @property
     def primitives(self) -> Primitives:
@@ -60,13 +65,64 @@ class TreeRepresentation(Representation):
     def shapes(self, trees: Trees) -> Array:
         """Each tree's `length`, `depth` and `cost` (the most nodes that it prints as)."""
         wholes = np.empty(len(trees), self._shape.SHAPE)
-        self._shape.measure(*trees.arrays, self.primitives.costs, self.workspace(trees), wholes)
+        scratch = np.zeros(trees.length.max(initial=0) + 1, self._shape.SHAPE)
+        self._shape.measure(*trees.arrays, self.primitives.costs, scratch, wholes)
         return wholes
 
-    def workspace(self, *batches: Trees) -> Array:
-        """Room for a kernel to outline any of these trees."""
-        longest = max(trees.length.max(initial=0) for trees in batches)
-        return np.zeros(longest + 1, self._shape.SHAPE)
+    def fit(self, trees: Trees, room: Any) -> Array:
+        """Whether each tree's shape is within `room`: `limits`, or one such row per tree."""
+        return np.all(self.shapes(trees).view(np.int32).reshape(-1, 3) <= room, axis=1)
+
+    def pick(
+        self,
+        trees: Trees,
+        rng: Generator,
+        fitting: Array | None = None,
+        *,
+        inner_share: float | None = None,
+        goals: Array | None = None,
+    ) -> tuple[Trees, Array]:
+        """A random subtree of each tree, and the room that a replacement would have.
+
+        Only subtrees within `fitting` are drawn; where there is none, the subtree is empty. It is
+        a function with the chance `inner_share`; or has `goals` as its expected length; or, with
+        neither, is anything but a constant.
+        """
+        n, kernels = len(trees), self._surgery
+        mode = kernels.NO_CONSTANT if inner_share is None else kernels.BY_KIND
+        picked, room = np.empty((2, n), np.int64), np.empty((n, 3), np.int64)
+        kernels.pick(
+            *(*trees.arrays, self.primitives.costs, self.limits),
+            np.full((n, 3), 2**62) if fitting is None else fitting,
+            *(mode if goals is None else kernels.FAIR, inner_share or 0.0),
+            *(trees.length if goals is None else goals, rng.random((n, 2)), picked, room),
+        )
+        return Trees(trees.nodes, *picked), room
+
+    def graft(self, trees: Trees, cuts: Trees, donors: Trees, room: Array | None = None) -> Trees:
+        """The trees with the donors in place of the subtrees that `pick` gave.
+
+        A tree stays as it is if its cut or its donor is empty, or if its donor is not within `room`.
+        """
+        if room is not None:
+            donors = Trees(donors.nodes, donors.start, donors.length * self.fit(donors, room))
+        nodes = np.empty(trees.length.sum() + donors.length.sum(), NODE)
+        length = np.empty(len(trees), np.int64)
+        self._surgery.graft(*trees.arrays, cuts.start, cuts.length, *donors.arrays, nodes, length)
+        return Trees(nodes, length.cumsum() - length, length)
+
+    def smaller(
+        self, genomes: Trees, share: float, search: Search, rng: Generator
+    ) -> tuple[Trees, Array]:
+        """Replace a subtree by its mean over the training rows."""
+        fitting = np.full((len(genomes), 3), 2**62)
+        fitting[:, 0] = share * genomes.length
+        cuts, _ = self.pick(genomes, rng, fitting)
+        found, means = cuts.length > 0, np.zeros(len(genomes), NODE)
+        means["value"][found] = search.objective.means(cuts[found])  # type: ignore[attr-defined]
+        found &= np.isfinite(means["value"])
+        constants = Trees(means, np.arange(len(genomes)), found.astype(np.int64))
+        return self.graft(genomes, cuts, constants), found
 
     def size(self, genomes: Trees) -> Array:
         return genomes.length
@@ -74,9 +130,9 @@ class TreeRepresentation(Representation):
     def repair(self, genomes: Trees, rng: Generator) -> Trees:
         return self.checked(genomes, "An operator")
 
-    def checked(self, trees: Any, maker: object) -> Trees:
+    def checked(self, genomes: Any, maker: object) -> Trees:
         """The trees, if kernels can trust them."""
-        if not isinstance(trees, Trees):
+        if not isinstance(trees := genomes, Trees):
             raise PluginError(f"{maker} returned {type(trees).__name__} in place of Trees.")
         bad = self._shape.first_malformed(*trees.arrays, self.primitives.arities, self.n_columns)
         if bad >= 0:
@@ -97,13 +153,3 @@ class TreeRepresentation(Representation):
                 parts = [arguments[t] if isinstance(t, int) else (t,) for t in definition]
                 stack[-arity:] = [tuple(token for part in parts for token in part)]
         return stack[0]
-
-
-class Depth(Complexity):
-    """The number of levels in a tree."""
-
-    name = "depth"
-    needs = frozenset({"trees"})
-
-    def measure(self, population: Population, representation: TreeRepresentation) -> Array:
-        return representation.shapes(population.genomes)["depth"]

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, cast
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from parsimon_core import Array, Evaluation, Objective, Population, Search
@@ -16,7 +17,7 @@ class CrossValidation(Objective):
 
     name = "cross_validation"
     needs = frozenset({"an estimator", "vectors"})
-    offers = frozenset({"fitted models"})
+    offers = frozenset({"fitted models", "cases"})
     uses = frozenset({"model"})
 
     standard_errors: Annotated[float, Field(ge=0)] = 0.1
@@ -51,6 +52,10 @@ class CrossValidation(Objective):
             else:
                 scores[i], inner[i] = answer
         return Evaluation(-scores.mean(axis=1), reasons, columns={"scores": scores, "inner": inner})
+
+    def case_errors(self, population: Population, most: int, rng: Generator) -> Array:
+        """Minus the score on each fold."""
+        return -population["scores"][:, rng.permutation(len(self._problem.folds))[:most]]
 
     def tolerance(self, first: Population) -> float:
         scores = first["scores"][first.loss.argmin()]

@@ -63,9 +63,9 @@ class Ridge(_Linear):
     classifier = "sklearn.linear_model:RidgeClassifier"
 
     def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
-        from parsimon_plugins.vectors.ridge import RidgeScorer
+        from parsimon_plugins.vectors.shortcuts import RidgeShortcut
 
-        return RidgeScorer.covering(problem)
+        return RidgeShortcut.covering(problem)
 
 
 class Lasso(_Linear):
@@ -97,6 +97,11 @@ class KernelRidge(SklearnFamily):
 
     def inner_complexity(self, fitted: Any) -> float:
         return float(np.square(fitted.dual_coef_).sum())
+
+    def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
+        from parsimon_plugins.vectors.shortcuts import KernelRidgeShortcut
+
+        return KernelRidgeShortcut.covering(problem)
 
 
 class Svm(SklearnFamily):

@@ -7,9 +7,8 @@ from numpy.random import Generator
 from pydantic import Field
 
 from parsimon_core import Array, Crossover, Initialiser, Mutation, RecipeError, Search
+from parsimon_plugins.parameters import Share
 from parsimon_plugins.vectors.representation import Vectors
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def hypercube(n: int, n_genes: int, rng: Generator) -> Array:
@@ -78,6 +77,20 @@ class Aggressive(Mutation):
         as_feature = np.where(on, 1 - 0.5 * values, 0.5 * values)
         mutants = genomes.copy()
         mutants[rows, genes] = np.where(genes < representation.n_parameters, values, as_feature)
+        return mutants
+
+
+class Flip(Mutation):
+    """Flip each of F features with the chance 1/F."""
+
+    name = "flip"
+    needs = frozenset({"vectors", "a feature mask"})
+
+    def mutate(self, genomes: Array, representation: Vectors, rng: Generator) -> Array:
+        mutants = genomes.copy()
+        features = mutants[:, representation.n_parameters :]
+        flipped = rng.random(features.shape) < 1 / features.shape[1]
+        features[flipped] = 1 - features[flipped]
         return mutants
 
 

@@ -14,6 +14,9 @@ from parsimon_plugins.generic import FunctionProblem
 from parsimon_plugins.vectors.genes import Layout
 from parsimon_plugins.vectors.representation import Candidate
 
+#: What a problem offers whose layout has features.
+MASKS = frozenset({"a feature mask", "genomes that vary in size", "genomes that can be pruned"})
+
 
 class BoxProblem(FunctionProblem):
     """A function of a `Candidate` that has parameters and no features."""
@@ -39,7 +42,7 @@ class ModelProblem(Problem):
     layout: Layout
     family: Model | None
 
-    offers = frozenset({"an estimator", "a layout of genes", "a feature mask"})
+    offers = frozenset({"an estimator", "a layout of genes", *MASKS})
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -68,6 +68,22 @@ class Vectors(Representation):
             np.put_along_axis(features, surplus, np.minimum(genes, 1 - genes), axis=1)
         return genomes
 
+    def smaller(
+        self, genomes: Array, share: float, search: Search, rng: Generator
+    ) -> tuple[Array, Array]:
+        """Turn some features off: from one up to the share, but never a kept one or the last."""
+        droppable, sizes = self.masks(genomes), self.size(genomes)
+        droppable[:, list(self._layout.keep)] = False
+        most = np.minimum(
+            np.maximum(1, share * sizes), np.minimum(droppable.sum(axis=1), sizes - 1)
+        )
+        counts = np.ceil(most.astype(int) * (1 - rng.random(len(genomes))))
+        turns = np.where(droppable, rng.random(droppable.shape), 2).argsort(axis=1).argsort(axis=1)
+        pruned = genomes.copy()
+        features = pruned[:, self.n_parameters :]
+        features[:] = np.where(turns < counts[:, None], 1 - features, features)
+        return pruned, counts > 0
+
     def decode(self, genome: Array) -> Candidate:
         pairs = zip(self._layout.parameters.items(), genome.tolist(), strict=False)
         return Candidate({name: gene.value(x) for (name, gene), x in pairs}, self.masks(genome))

@@ -1,18 +1,20 @@
 """Particle swarms. A particle keeps its slot, with its velocity and its memory as columns."""
 
 import math
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
 from parsimon_core import EXACT, Array, Population, Scheme, Search
+from parsimon_plugins.bloat.ranking import ParsimonyRerank
 from parsimon_plugins.breeding import choose_parents, cross, mutate
+from parsimon_plugins.parameters import Share
 from parsimon_plugins.vectors.operators import hypercube
 from parsimon_plugins.vectors.representation import Vectors
 
-Share = Annotated[float, Field(ge=0, le=1)]
+FIRST_SHARE, LAST_SHARE = 0.8, 0.1  # of a hybrid swarm, that children replace
 
 
 class Swarm(Scheme):
@@ -78,7 +80,9 @@ class Swarm(Scheme):
 
         That is judged from the particle's lowest loss ever, so that small losses cannot add up.
         """
-        tolerance = search.tolerance if search.recipe["bloat_control"] else 0.0
+        controls = search.recipe["bloat_control"]
+        reranks = [control for control in controls if isinstance(control, ParsimonyRerank)]
+        tolerance = reranks[0].within(search) if reranks else 0.0
         loss = np.where(swarm["status"] == EXACT, swarm.loss, np.inf)
         lowest = np.minimum(swarm["lowest_loss"], loss)
         pairs = zip(swarm.complexity.tolist(), swarm["pbest_complexity"].tolist(), strict=True)
@@ -127,21 +131,48 @@ class Swarm(Scheme):
 class HybridSwarm(Swarm):
     """A swarm whose worst particles are replaced by children: HYB-PARSIMONY (Divason et al., 2022).
 
-    In iteration t, from 0, the replaced share is max(0.8*exp(-gamma*t), 0.1).
+    In iteration t, from 0, the replaced share is max(0.8*exp(-gamma*t), 0.1). An adaptive gamma is
+    set anew in each iteration by how well the last children did.
     """
 
     name = "hybrid_swarm"
     needs = frozenset({"vectors", "selection", "crossover"})
     uses = frozenset({"selection", "crossover", "mutation"})
 
-    gamma: Annotated[float, Field(ge=0)] = 0.5
+    gamma: Annotated[float, Field(ge=0)] | Literal["adaptive"] = 0.5
     """How fast the replaced share falls."""
+    share: Share | Annotated[list[Share], Field(min_length=1)] | None = None
+    """The replaced share, in place of gamma: a constant, or a list whose last value stays."""
+
+    def replaced_share(self, swarm: Population, iteration: int) -> float:
+        if isinstance(self.share, list):
+            return self.share[min(iteration, len(self.share) - 1)]
+        if self.share is not None:
+            return self.share
+        if self.gamma != "adaptive":
+            return max(FIRST_SHARE * math.exp(-self.gamma * iteration), LAST_SHARE)
+        if "children" not in self.state:
+            return FIRST_SHARE
+        return max(self.state["share"] * math.exp(-self.adaptive_gamma(swarm)), LAST_SHARE)
+
+    def adaptive_gamma(self, swarm: Population) -> float:
+        """0 while every child outranks every moved particle, and rising as fewer do."""
+        is_child = np.isin(swarm.order, self.state["children"])
+        pairs = is_child.sum() * (~is_child).sum()
+        wins = is_child.cumsum()[~is_child].sum() / pairs if pairs else 0.5
+        return float(1 - wins)
+
+    def metrics(self) -> dict[str, float]:
+        return {"replaced_share": self.state.get("share", 0.0)}
 
     def replace_worst(
         self, swarm: Population, positions: Array, velocity: Array, search: Search, rng: Generator
     ) -> None:
-        share = max(0.8 * math.exp(-self.gamma * (len(search.history) - 1)), 0.1)
-        worst = swarm.order[-max(1, round(share * len(swarm))) :]
+        share = self.replaced_share(swarm, len(search.history) - 1)
+        worst = swarm.order[len(swarm) - max(share > 0, round(share * len(swarm))) :]
+        self.state.update(share=share, children=worst)
+        if not len(worst):
+            return
         mothers, fathers = choose_parents(swarm, len(worst), search, rng)
         everyone, seed = np.ones(len(worst), bool), rng.integers(2**63)
         # The same random numbers twice, so that each gene's velocity follows the gene.

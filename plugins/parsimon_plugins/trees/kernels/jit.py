@@ -15,6 +15,10 @@ INTEGERS = numba.int64[::1]
 REALS = numba.float64[::1]
 #: `nodes, start, length`, as in `Trees`.
 TREES = (NODES, INTEGERS, INTEGERS)
+#: The most that a tree may have in length, depth and printed size.
+LIMITS = numba.types.UniTuple(numba.int64, 3)
+#: Row k holds the uniform random numbers for tree k, so the kernels themselves are deterministic.
+DRAWS = numba.float64[:, ::1]
 
 #: Index with this where speed counts: a signed index costs a test for counting from the end.
 at = numba.uint64

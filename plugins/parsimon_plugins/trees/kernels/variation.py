@@ -1,21 +1,21 @@
-"""Kernels that grow, cross and mutate trees.
-
-`limits` is the most that a tree may have in length, depth and printed size. `draws[k]` holds the
-uniform random numbers for tree k, so the kernels themselves are deterministic.
-"""
+"""Kernels that grow trees and change single nodes."""
 
 from typing import Any
 
-import numba
 import numpy as np
 
 from parsimon_plugins.trees.genome import CONSTANT, FIRST_FUNCTION, VARIABLE
-from parsimon_plugins.trees.kernels.jit import INTEGERS, NODES, REALS, TREES, at, helper, kernel
-from parsimon_plugins.trees.kernels.shape import SHAPE, copy_nodes, outline, tree_at
-
-LIMITS = numba.types.UniTuple(numba.int64, 3)
-DRAWS = numba.float64[:, ::1]
-SHAPES = numba.from_dtype(SHAPE)[::1]
+from parsimon_plugins.trees.kernels.jit import (
+    DRAWS,
+    INTEGERS,
+    LIMITS,
+    NODES,
+    REALS,
+    TREES,
+    at,
+    kernel,
+)
+from parsimon_plugins.trees.kernels.shape import tree_at
 
 
 @kernel(INTEGERS, INTEGERS, INTEGERS, LIMITS, DRAWS, NODES, INTEGERS)
@@ -56,58 +56,6 @@ def grow(
                 n_waiting += 1
         length[k] = count
         end += count
-
-
-@helper()
-def _pick(shapes: Any, n: int, room: Any, inner: bool, draw: float, found: Any) -> int:
-    """A random node whose subtree fits `room`: a function if `inner`, else a leaf; or else -1."""
-    for wanted in (inner, not inner):
-        count = 0
-        for i in range(n):
-            shape = shapes[at(i + 1)]
-            fits = (shape.length <= room[0]) & (shape.depth <= room[1]) & (shape.cost <= room[2])
-            found[at(count)] = i
-            count += fits & ((shape.length > 1) == wanted)
-        if count:
-            return found[at(draw * count)]
-    return -1
-
-
-@kernel(*TREES, *TREES, INTEGERS, LIMITS, numba.float64, DRAWS, SHAPES, NODES, INTEGERS)
-def cross(
-    mother_nodes: Any, mother_start: Any, mother_length: Any,
-    father_nodes: Any, father_start: Any, father_length: Any,
-    costs: Any, limits: Any, inner_share: float, draws: Any,
-    shapes: Any, nodes: Any, length: Any,
-) -> None:  # fmt: skip
-    """Replace one subtree of each mother by one of the father's that fits the limits."""
-    found = np.empty(len(shapes), np.int64)
-    end = 0
-    for k in range(len(length)):
-        mother = tree_at(mother_nodes, mother_start, mother_length, k)
-        father = tree_at(father_nodes, father_start, father_length, k)
-        n = len(mother)
-        outline(mother, costs, shapes)
-        whole = (n, np.int64(shapes[n].depth), np.int64(shapes[n].cost))
-        cut = _pick(shapes, n, whole, draws[k, 0] < inner_share, draws[k, 1], found)
-        removed, ancestors = shapes[cut + 1].length, 0
-        for i in range(cut + 1, n):
-            ancestors += i - shapes[at(i + 1)].length < cut
-        room = (
-            limits[0] - n + removed,
-            limits[1] - ancestors,
-            limits[2] - whole[2] + shapes[cut + 1].cost,
-        )
-        outline(father, costs, shapes)
-        donor = _pick(shapes, len(father), room, draws[k, 2] < inner_share, draws[k, 3], found)
-        began = end
-        if donor < 0:
-            end = copy_nodes(mother, 0, n, nodes, end)
-        else:
-            end = copy_nodes(mother, 0, cut + 1 - removed, nodes, end)
-            end = copy_nodes(father, donor + 1 - shapes[donor + 1].length, donor + 1, nodes, end)
-            end = copy_nodes(mother, cut + 1, n, nodes, end)
-        length[k] = end - began
 
 
 @kernel(*TREES, INTEGERS, INTEGERS, LIMITS, DRAWS, REALS, REALS, INTEGERS)

@@ -1,0 +1,1 @@
+"""Repeated runs of several recipes, and their statistics."""

@@ -1,0 +1,187 @@
+"""Rerun the two papers' experiments, and print the tables of docs/reproductions.md.
+
+Finished runs are kept in --out, so a rerun goes on where the last one stopped; delete that folder
+after changing the code. Each experiment also leaves its study's report there, as HTML.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from common import header, row
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import RepeatedKFold
+
+from parsimon import ParsimonySearchCV, Real, Study, StudyReport, SymbolicRegressor
+from parsimon.studies.statistics import compare
+
+TOLERANCE = 0.001
+GAMMAS = (0.04, 0.1, 0.32, 0.5, 0.7)
+WIDE = ("regression/crime", "paper/tecator")
+
+
+@dataclass
+class Bench:
+    data: Path
+    out: Path
+    runs: int | None
+    quick: bool
+    jobs: int
+
+    def study(
+        self, name: str, estimator: Any, recipes: Any, sets: list[str], runs: int, **options: Any
+    ) -> StudyReport:
+        """The quick tier has two runs, on the last data set only."""
+        tables = {Path(path).name: self.load(path) for path in sets[-1 if self.quick else 0 :]}
+        report = Study(
+            estimator.set_params(tracking=False),
+            recipes,
+            runs=self.runs or (2 if self.quick else runs),
+            n_jobs=self.jobs,
+            checkpoint=self.out / "runs",
+            **options,
+        ).run(tables)
+        report.save(self.out / f"{name}.html")
+        if len(report.finished) < len(report.runs):
+            raise SystemExit(f"Some runs failed:\n{report!r}")
+        print(f"\n{name}: {report.runs['seed'].nunique()} runs each\n")
+        return report
+
+    def load(self, path: str) -> tuple[pd.DataFrame, pd.Series]:
+        """The slides standardise inputs and target over the whole file."""
+        table = pd.read_csv(self.data / f"{path}.csv.gz").astype(float)
+        if not path.endswith(("tower", "dow_chemical")):
+            table = (table - table.mean()) / table.std(ddof=0).replace(0, 1)
+        return table.iloc[:, :-1], table.iloc[:, -1]
+
+
+def slides(model: str) -> ParsimonySearchCV:
+    """J is the RMSE over 5 folds repeated 5 times."""
+    wide = Real(1e-7, 1, log=True)
+    return ParsimonySearchCV(
+        Ridge() if model == "ridge" else KernelRidge(kernel="rbf"),
+        space={"alpha": wide, "gamma": wide} if model == "tables 2-4" else None,
+        cv=RepeatedKFold(n_splits=5, n_repeats=5, random_state=0),
+        scoring="neg_root_mean_squared_error",
+        tolerance=TOLERANCE,
+    )
+
+
+def print_searches(report: StudyReport) -> None:
+    held_out = report.measures[0] == "test_loss"
+    header("Data", "Recipe", "J", "Best J", "Features", "Iterations", *["Test RMSE"] * held_out)
+    for names, runs in report.runs.groupby(["dataset", "recipe"], sort=False):
+        means = runs.mean(numeric_only=True)
+        row(
+            *(*names, f"{means.loss:.5f} ± {runs.loss.std():.5f}", f"{runs.loss.min():.5f}"),
+            *(f"{means['size']:.1f}", f"{means.generations:.0f}"),
+            *[f"{means.test_loss:.4f}"] * held_out,
+        )
+
+
+def print_formulas(report: StudyReport) -> None:
+    """Nodes are counted as in the paper: a weighted column is one."""
+    header(
+        *("Data", "Recipe", "Test MSE, median", "Mean", "Best quarter", "Nodes, mean", "Median"),
+        *("Printed size", "Generations", "Seconds"),
+    )
+    for names, runs in report.runs.groupby(["dataset", "recipe"], sort=False):
+        error, nodes = runs.test_loss, runs.genome_size
+        quarter = error.nsmallest(-(-len(runs) // 4))
+        row(
+            *(*names, *(f"{x:.4g}" for x in (error.median(), error.mean(), quarter.mean()))),
+            *(f"{nodes.mean():.1f} ± {nodes.std():.1f}", f"{nodes.median():.0f}"),
+            *(f"{runs[name].mean():.0f}" for name in ("size", "generations", "seconds")),
+        )
+    tests = compare(report.runs, ["test_loss", "genome_size", "size"]).query("significant")
+    print()
+    header("Data", "Measure", "Significantly lower (effect)")
+    for names, some in tests.groupby(["dataset", "measure"], sort=False):
+        row(
+            *names, "; ".join(f"{t.lower} < {t.higher} ({t.effect:.2f})" for t in some.itertuples())
+        )
+
+
+def bloat(bench: Bench) -> None:
+    recipes = ["std-gp", "ehd-gp", "ddl-gp", "itp-gp", "bcs-gp"]
+    sets = ["regression/tower", "regression/dow_chemical"]
+    print_formulas(bench.study("bloat", SymbolicRegressor(), recipes, sets, 30, resplit=False))
+
+
+def tecator(bench: Bench) -> None:
+    search, sets = slides("tables 2-4"), ["paper/tecator"]
+    print_searches(bench.study("tecator", search, ["hyb-parsimony"], sets, 5, test_size=0))
+
+
+def swarms(bench: Bench) -> None:
+    recipes = ["pso-parsimony", "new-pso-parsimony", "hyb-parsimony", "ga-parsimony"]
+    print_searches(bench.study("swarms", slides("ridge"), recipes, [*WIDE], 5, test_size=0))
+
+
+def table1(bench: Bench) -> None:
+    recipes = ["pso-parsimony", "ga-parsimony"]
+    sets = [f"paper/{name}" for name in ("strike", "no2", "concrete", "housing", "bodyfat")]
+    print_searches(bench.study("table1", slides("kernel ridge"), recipes, sets, 5, test_size=0))
+
+
+def gamma(bench: Bench) -> None:
+    recipes = {
+        str(gamma): {"recipe": "hyb-parsimony", "scheme": {"name": "hybrid_swarm", "gamma": gamma}}
+        for gamma in (*GAMMAS, "adaptive")
+    }
+    sets = [*WIDE, *(f"regression/{name}" for name in ("ailerons", "bank32nh", "puma32H"))]
+    report = bench.study("gamma", slides("ridge"), recipes, sets, 5, test_size=0)
+    header("Data", *recipes, "Adaptive - best")
+    for dataset, runs in report.runs.groupby("dataset", sort=False):
+        means = runs.groupby("recipe", sort=False)[["loss", "size"]].mean()
+        gap = means.loss["adaptive"] - means.loss.drop("adaptive").min()
+        row(dataset, *(f"{j:.4f} ({size:.0f})" for j, size in means.to_numpy()), f"{gap:+.4f}")
+
+
+def crossed_masks(bench: Bench) -> None:
+    added = {
+        "hyb-parsimony": [],
+        "+ pruning": ["tournament_pruning"],
+        "+ dynamic limit": ["dynamic_limit"],
+        "+ both": ["dynamic_limit", "tournament_pruning"],
+    }
+    recipes = {
+        label: {"recipe": "hyb-parsimony", "bloat_control": [*controls, "parsimony_rerank"]}
+        for label, controls in added.items()
+    }
+    search = slides("ridge").set_params(cv=RepeatedKFold(n_splits=5, n_repeats=1, random_state=0))
+    print_searches(bench.study("crossed_masks", search, recipes, [*WIDE], 10))
+
+
+def crossed_trees(bench: Bench) -> None:
+    recipes = {
+        "ehd-gp": "ehd-gp",
+        "+ re-rank": {"recipe": "ehd-gp", "bloat_control": "parsimony_rerank"},
+    }
+    sets, model = ["regression/tower", "regression/dow_chemical"], SymbolicRegressor()
+    print_formulas(bench.study("crossed_trees", model, recipes, sets, 10, resplit=False))
+
+
+GROUPS: dict[str, list[Callable[[Bench], None]]] = {
+    "gp": [bloat],
+    "slides": [tecator, swarms, table1, gamma],
+    "crossed": [crossed_masks, crossed_trees],
+}
+EXPERIMENTS = GROUPS | {each.__name__: [each] for group in GROUPS.values() for each in group}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("experiments", nargs="+", choices=list(EXPERIMENTS))
+    parser.add_argument("--data", type=Path, required=True, help="holds regression/ and paper/")
+    parser.add_argument("--out", type=Path, default=Path("reproductions"))
+    parser.add_argument("--runs", type=int, help="per recipe; the GP paper has 100")
+    parser.add_argument("--quick", action="store_true", help="2 runs on one data set each")
+    parser.add_argument("--jobs", type=int, default=-1)
+    given = vars(parser.parse_args())
+    chosen = [each for name in given.pop("experiments") for each in EXPERIMENTS[name]]
+    for experiment in chosen:
+        experiment(Bench(**given))

@@ -1,0 +1,1 @@
+"""Bloat controls. Each serves trees, feature masks and any representation that varies in size."""
