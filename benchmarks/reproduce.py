@@ -31,11 +31,13 @@ class Bench:
     runs: int | None
     quick: bool
     jobs: int
+    only: list[str] | None
 
     def study(
         self, name: str, estimator: Any, recipes: Any, sets: list[str], runs: int, **options: Any
     ) -> StudyReport:
         """The quick tier has two runs, on the last data set only."""
+        sets = [path for path in sets if not self.only or Path(path).name in self.only]
         tables = {Path(path).name: self.load(path) for path in sets[-1 if self.quick else 0 :]}
         report = Study(
             estimator.set_params(tracking=False),
@@ -180,6 +182,7 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("reproductions"))
     parser.add_argument("--runs", type=int, help="per recipe; the GP paper has 100")
     parser.add_argument("--quick", action="store_true", help="2 runs on one data set each")
+    parser.add_argument("--only", nargs="+", metavar="SET", help="just these data sets")
     parser.add_argument("--jobs", type=int, default=-1)
     given = vars(parser.parse_args())
     chosen = [each for name in given.pop("experiments") for each in EXPERIMENTS[name]]

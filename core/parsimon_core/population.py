@@ -77,6 +77,10 @@ class Population:
         columns = {name: column[indices] for name, column in self.columns.items()}
         return type(self)(self.genomes[indices], columns)
 
+    def copy(self) -> Self:
+        """With genomes of its own, so that a few do not keep a large batch in memory."""
+        return type(self)(np.concatenate([self.genomes]), self.columns)
+
     def put(self, slots: Array, others: Self) -> Self:
         """A copy with `others` at `slots`. Columns that they lack stay with the slot."""
         source = np.arange(len(self))

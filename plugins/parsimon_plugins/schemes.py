@@ -133,11 +133,11 @@ class OffspringSelection(_Elitist):
             children = search.evaluate(genomes, to_beat)
             better = children.loss < to_beat[children["slot"]]
             winners = self._admit(children.take(better), wanted - found, search)
-            successes.append(winners)
+            successes.append(winners.copy())
             found += len(winners)
             tried += int(winners["slot"][-1]) + 1 if found == wanted else size
             if wanted < places:
-                rejected.append(children.take(~better))
+                rejected.append(children.take(~better).copy())
             if found < wanted and tried >= self.max_pressure * size:
                 search.stop("max_pressure")
         self.state["pressure"] = tried / size

@@ -17,11 +17,15 @@ class Trees:
     """A batch in which tree i is `nodes[start[i]:start[i] + length[i]]`.
 
     Indexing with an array shares the nodes, so choosing parents copies no tree. Indexing with a
-    number, like iterating, gives one tree's nodes. `np.concatenate` joins batches.
+    number, like iterating, gives one tree's nodes. `np.concatenate` joins batches. To change
+    nodes, change a joined copy.
     """
 
-    def __init__(self, nodes: Array, start: Array, length: Array) -> None:
+    def __init__(
+        self, nodes: Array, start: Array, length: Array, notes: dict[str, Array] | None = None
+    ) -> None:
         self.nodes, self.start, self.length = nodes, start, length
+        self.notes = {} if notes is None else notes  # what is worked out from these nodes
 
     @classmethod
     def of(cls, trees: Iterable[Any]) -> Self:
@@ -37,7 +41,9 @@ class Trees:
         if isinstance(index, int | np.integer):
             return self.nodes[self.start[index] :][: self.length[index]]
         start, length = self.start[index], self.length[index]
-        return Trees(self.nodes, np.ascontiguousarray(start), np.ascontiguousarray(length))
+        return Trees(
+            self.nodes, np.ascontiguousarray(start), np.ascontiguousarray(length), self.notes
+        )
 
     def __iter__(self) -> Iterator[Array]:
         return (self[i] for i in range(len(self)))

@@ -67,12 +67,14 @@ class Regression(Objective):
             target = (problem.y[rows] - self._centre) / self._spread
             return Evaluator(column, trees.n_columns, target, trees.primitives, search.n_jobs)
 
-        # Shuffled, so that any leading block is a fair sample and bounds bite early.
         self._rows = search.rng.permutation(len(problem.y))
         held = int(self.validation_share * len(problem.y))
         held = held if held >= 5 else 0
         self._validation_rows = self._rows[: held or None]
-        self._training_rows, self._evaluator = self._rows[held:], evaluator
+        # The most extreme targets first: a poor tree errs most there, so its bound bites early.
+        training = self._rows[held:]
+        training = training[np.argsort(-np.abs(problem.y[training] - self._centre), kind="stable")]
+        self._training_rows, self._evaluator = training, evaluator
         self._training = evaluator(self._training_rows)
         self._validation = evaluator(self._validation_rows) if held else self._training
 

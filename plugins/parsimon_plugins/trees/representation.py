@@ -65,9 +65,14 @@ class TreeRepresentation(Representation):
     def shapes(self, trees: Trees) -> Array:
         """Each tree's `length`, `depth` and `cost` (the most nodes that it prints as)."""
         wholes = np.empty(len(trees), self._shape.SHAPE)
-        scratch = np.zeros(trees.length.max(initial=0) + 1, self._shape.SHAPE)
-        self._shape.measure(*trees.arrays, self.primitives.costs, scratch, wholes)
+        self._shape.measure(*trees.arrays, self.primitives.costs, self._outlines(trees), wholes)
         return wholes
+
+    def _outlines(self, trees: Trees) -> Array:
+        """The shapes of subtrees, kept with the nodes, since a parent is cut many times."""
+        if "outlines" not in trees.notes:
+            trees.notes["outlines"] = np.zeros(len(trees.nodes) + 1, self._shape.SHAPE)
+        return trees.notes["outlines"]
 
     def fit(self, trees: Trees, room: Any) -> Array:
         """Whether each tree's shape is within `room`: `limits`, or one such row per tree."""
@@ -92,12 +97,12 @@ class TreeRepresentation(Representation):
         mode = kernels.NO_CONSTANT if inner_share is None else kernels.BY_KIND
         picked, room = np.empty((2, n), np.int64), np.empty((n, 3), np.int64)
         kernels.pick(
-            *(*trees.arrays, self.primitives.costs, self.limits),
+            *(*trees.arrays, self._outlines(trees), self.primitives.costs, self.limits),
             np.full((n, 3), 2**62) if fitting is None else fitting,
             *(mode if goals is None else kernels.FAIR, inner_share or 0.0),
             *(trees.length if goals is None else goals, rng.random((n, 2)), picked, room),
         )
-        return Trees(trees.nodes, *picked), room
+        return Trees(trees.nodes, picked[0], picked[1], trees.notes), room
 
     def graft(self, trees: Trees, cuts: Trees, donors: Trees, room: Array | None = None) -> Trees:
         """The trees with the donors in place of the subtrees that `pick` gave.
@@ -109,7 +114,7 @@ class TreeRepresentation(Representation):
         nodes = np.empty(trees.length.sum() + donors.length.sum(), NODE)
         length = np.empty(len(trees), np.int64)
         self._surgery.graft(*trees.arrays, cuts.start, cuts.length, *donors.arrays, nodes, length)
-        return Trees(nodes, length.cumsum() - length, length)
+        return Trees(nodes[: length.sum()], length.cumsum() - length, length)
 
     def smaller(
         self, genomes: Trees, share: float, search: Search, rng: Generator

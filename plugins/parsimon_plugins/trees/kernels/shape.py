@@ -9,6 +9,7 @@ from parsimon_plugins.trees.kernels.jit import INTEGERS, NODES, TREES, at, helpe
 
 #: A subtree's number of nodes, its depth (1 for a leaf) and how many nodes it prints as at most.
 SHAPE = np.dtype([("length", "i4"), ("depth", "i4"), ("cost", "i4")], align=True)
+SHAPES = numba.from_dtype(SHAPE)[::1]
 
 
 @numba.njit(inline="always")
@@ -25,10 +26,15 @@ def copy_nodes(source: Any, first: int, last: int, target: Any, end: int) -> int
 
 
 @helper()
-def outline(tree: Any, costs: Any, shapes: Any) -> None:
-    """Set `shapes[i + 1]` to the shape of the subtree at node i. `shapes[0]` stays zero."""
-    for i in range(len(tree)):
-        node = tree[at(i)]
+def outline(nodes: Any, first: int, last: int, costs: Any, shapes: Any) -> None:
+    """Set `shapes[i + 1]` to the shape of the subtree at node i, for the tree `nodes[first:last]`.
+
+    `shapes` starts as zeros, and `shapes[0]` stays so. A tree that is done already is skipped.
+    """
+    if shapes[at(last)].length:
+        return
+    for i in range(first, last):
+        node = nodes[at(i)]
         right = shapes[at(i * (node.arity > 0))]
         left = shapes[at((i - right.length) * (node.arity > 1))]
         shape = shapes[at(i + 1)]
@@ -37,12 +43,12 @@ def outline(tree: Any, costs: Any, shapes: Any) -> None:
         shape.cost = costs[at(node.symbol)] + left.cost + right.cost
 
 
-@kernel(*TREES, INTEGERS, numba.from_dtype(SHAPE)[::1], numba.from_dtype(SHAPE)[::1])
+@kernel(*TREES, INTEGERS, SHAPES, SHAPES)
 def measure(nodes: Any, start: Any, length: Any, costs: Any, shapes: Any, wholes: Any) -> None:
     """Set `wholes` to the shape of each tree."""
     for k in range(len(start)):
-        outline(tree_at(nodes, start, length, k), costs, shapes)
-        wholes[k] = shapes[length[k]]
+        outline(nodes, start[k], start[k] + length[k], costs, shapes)
+        wholes[k] = shapes[(start[k] + length[k]) * (length[k] > 0)]
 
 
 @kernel(*TREES, NODES)

@@ -16,7 +16,7 @@ from parsimon_plugins.trees.kernels.jit import (
     helper,
     kernel,
 )
-from parsimon_plugins.trees.kernels.shape import SHAPE, copy_nodes, outline, tree_at
+from parsimon_plugins.trees.kernels.shape import SHAPES, copy_nodes, outline, tree_at
 
 TABLE = numba.int64[:, ::1]
 
@@ -43,9 +43,12 @@ def _fair(shapes: Any, found: Any, count: int, goal: int, draw: float) -> int:
     return kept
 
 
-@kernel(*TREES, INTEGERS, LIMITS, TABLE, numba.int64, numba.float64, INTEGERS, DRAWS, TABLE, TABLE)
+@kernel(
+    *(*TREES, SHAPES, INTEGERS, LIMITS),
+    *(TABLE, numba.int64, numba.float64, INTEGERS, DRAWS, TABLE, TABLE),
+)
 def pick(
-    nodes: Any, start: Any, length: Any, costs: Any, limits: Any,
+    nodes: Any, start: Any, length: Any, outlines: Any, costs: Any, limits: Any,
     fitting: Any, mode: int, inner_share: float, goals: Any, draws: Any,
     picked: Any, room: Any,
 ) -> None:  # fmt: skip
@@ -55,14 +58,11 @@ def pick(
     that could stand in its place. `BY_KIND` takes a function with the chance `inner_share` and
     else a leaf; `NO_CONSTANT` takes any but a constant; `FAIR` aims at the length `goals[k]`.
     """
-    longest = 0
-    for k in range(len(start)):
-        longest = max(longest, length[k])
-    shapes, found = np.empty(longest + 1, SHAPE), np.empty(longest + 1, np.int64)
-    shapes[0].length, shapes[0].depth, shapes[0].cost = 0, 0, 0
+    found = np.empty(len(nodes) + 1, np.int64)
     for k in range(len(start)):
         tree, n, count = tree_at(nodes, start, length, k), length[k], 0
-        outline(tree, costs, shapes)
+        outline(nodes, start[k], start[k] + n, costs, outlines)
+        shapes = outlines[start[k] :]
         max_length, max_depth, max_cost = fitting[k, 0], fitting[k, 1], fitting[k, 2]
         inner = draws[k, 0] < inner_share
         for _ in range(2):  # the other kind, if the first has none
