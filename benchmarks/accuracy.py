@@ -12,11 +12,11 @@ import time
 from pathlib import Path
 
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from common import header, row
-from parsimon.holdout import split
 from parsimon.tables import read_table
 
 if __name__ == "__main__":
@@ -37,9 +37,11 @@ if __name__ == "__main__":
                 seconds, result = time.perf_counter() - began, json.loads(printed)
             if not result["run_id"]:
                 raise SystemExit("The run was not logged to MLflow.")
-            data = split(read_table(path), "target", None, False, seed)
+            table = read_table(path)
+            target = table.pop("target")
+            X, X_test, y, y_test = train_test_split(table, target, random_state=seed)
             peers = [
-                peer.fit(data.X, data.y).score(data.X_test, data.y_test)
+                peer.fit(X, y).score(X_test, y_test)
                 for peer in (Ridge(), make_pipeline(StandardScaler(), Ridge()))
             ]
             row(

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import header, row
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
+from common import header, row
 from parsimon import ParsimonySearchCV, Real, Study, StudyReport, SymbolicRegressor
 from parsimon.studies.statistics import compare
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from parsimon import Population, Recipe, Search
 from parsimon.symbolic import DEFAULTS
+from parsimon_core.registry import registry
 from parsimon_plugins.trees.problem import RegressionProblem
 from parsimon_plugins.vectors.genes import Layout
 from parsimon_plugins.vectors.problem import MASKS, BoxProblem
@@ -44,3 +45,7 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def build(kind, name, **parameters):
+    return registry().build(kind, {"name": name, **parameters})

@@ -6,15 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from helpers import population, tree_search
-from parsimon import BOUNDED
-from parsimon_core.registry import registry
+from helpers import build, population, tree_search
+from parsimon import BOUNDED, Population
 
 INF = np.inf
-
-
-def build(kind, name, **parameters):
-    return registry().build(kind, {"name": name, **parameters})
 
 
 @pytest.mark.parametrize(
@@ -24,6 +19,7 @@ def build(kind, name, **parameters):
         ("proportional", {}, [2, 2, INF], [1, 1, 0]),
         ("proportional", {}, [INF, INF], [1, 1]),
         ("proportional", {"trim": 0.25}, [1, 4, 2, 1e30], [3, 0, 2, 0]),
+        ("rank", {}, [3, 1, 2], [0, 2, 1]),
         ("random", {}, [1, 5, 9], [1, 1, 1]),
         ("tournament", {"size": 2}, [3, 1, 2], [1, 5, 3]),
         ("nonlinear_rank", {}, [3, 1, 2], [0.75**2, 1, 0.75]),
@@ -93,3 +89,27 @@ def test_stagnation_counts_from_the_last_real_gain():
 def test_choices(name, chosen):
     front = population([5, 1.2, 1.1, 1], [1, 2, 3, 4], validation_loss=[5, 3, 2, 2])
     assert build("choice", name).choose(front, SimpleNamespace(tolerance=0.25)) == chosen
+
+
+def test_proportional_selection_follows_a_rerank():
+    group = population([1, 2, 3])
+    reranked = Population(group.genomes, group.columns, np.array([2, 0, 1]))
+    drawn = build("selection", "proportional").select(reranked, 30_000, np.random.default_rng(0))
+    assert np.bincount(drawn) / 30_000 == pytest.approx([1 / 3, 0, 2 / 3], abs=0.01)
+
+
+def test_epsilon_lexicase_picks_the_specialists_and_those_near_them():
+    """Epsilon is 4 on both cases. The generalist has the lowest mean error and passes neither."""
+    errors = np.array([[0, 13], [1, 13], [20, 0], [5, 5], [9, 9], [0, np.nan]])
+    selection = build("selection", "epsilon_lexicase")
+    selection.start(SimpleNamespace(objective=SimpleNamespace(case_errors=lambda *_: errors)))
+    drawn = selection.select(population(np.ones(6)), 40_000, np.random.default_rng(0))
+    assert np.bincount(drawn, minlength=6) / 40_000 == pytest.approx(
+        [0.25, 0.25, 0.5, 0, 0, 0], abs=0.01
+    )
+
+
+def test_nsga2_ranks_by_front_and_then_by_room():
+    points = [(9, 1), (8, 2), (4, 3), (1, 9), (4, 3), (9, 9), (INF, 0)]  # loss and size
+    group = population(*zip(*points, strict=True))
+    assert build("scheme", "nsga2").order(group).tolist() == [3, 0, 2, 1, 4, 5, 6]

@@ -29,14 +29,19 @@ def depth_of(nodes, arities):
 )
 def test_operators_keep_trees_valid_and_within_limits(seed, functions, depth, length, size):
     limits = {"name": "trees", "max_depth": depth, "max_length": length, "max_size": size}
-    search = tree_search(X, X[:, 0], seed=seed, function=sorted(functions), representation=limits)
+    operators = {"crossover": ["subtree", "size_fair"]}
+    operators["mutation"] = ["point", "subtree", "hoist", "insert", "delete"]
+    search = tree_search(
+        X, X[:, 0], seed=seed, function=sorted(functions), representation=limits, **operators
+    )
     shape, rng = search.representation, search.rng
     trees = first_genomes(search, 20)
     steps = [
-        lambda: search.recipe["crossover"][0].cross(trees, trees[rng.permutation(20)], shape, rng),
-        lambda: search.recipe["mutation"][0].mutate(trees, shape, rng),
+        *(lambda o=o: o.cross(trees, trees[::-1], shape, rng) for o in search.recipe["crossover"]),
+        *(lambda o=o: o.mutate(trees, shape, rng) for o in search.recipe["mutation"]),
+        lambda: shape.smaller(trees, 0.5, search, rng)[0],
     ]
-    for step in steps * 6:
+    for step in steps * 2:
         parents, before = trees, trees.nodes.tobytes()
         trees = step()
         assert parents.nodes.tobytes() == before

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import first_genomes, mask_search, population
-from parsimon import Category, Integer, ParsimonError, Population, Real, minimize
+from parsimon import Category, Integer, Mutation, ParsimonError, Population, Real, minimize
 from parsimon_plugins.bloat.ranking import ParsimonyRerank
 from parsimon_plugins.vectors.genes import Layout
 from parsimon_plugins.vectors.swarm import Swarm
@@ -57,7 +57,7 @@ def test_aggressive_mutation_turns_features_off_down_to_the_last():
 
 @given(
     st.integers(0, 2**32 - 1),
-    st.sampled_from(["hyb-parsimony", "ga", "pso"]),
+    st.sampled_from(["hyb-parsimony", "ga", "pso", "ga-parsimony", "pso-parsimony"]),
     st.integers(2, 12),
     st.none() | st.integers(2, 12),
     st.sets(st.integers(0, 11), max_size=2),
@@ -127,6 +127,24 @@ def test_the_hybrid_replaces_a_falling_share_and_velocities_follow_their_genes()
         np.testing.assert_allclose(velocity[rows], -positions[rows])
         replaced.append(len(rows))
     assert replaced == [32, 19, 12, 4]
+
+
+@pytest.mark.parametrize(("share", "shares"), [(0.3, [0.3] * 3), ([0.5, 0], [0.5, 0, 0])])
+def test_the_replaced_share_can_be_a_constant_or_a_list(share, shares):
+    search = mask_search(count, scheme={"name": "hybrid_swarm", "share": share}, max_generations=4)
+    assert [generation.metrics["replaced_share"] for generation in search][1:] == shares
+
+
+def test_the_ga_keeps_three_as_they_are_and_five_more_only_mutated():
+    class Mark(Mutation):
+        def mutate(self, genomes, representation, rng):
+            return np.column_stack([np.zeros(len(genomes)), genomes[:, 1:]])
+
+    search = mask_search(count, "ga-parsimony", MIXED, mutation=Mark(), max_generations=2)
+    old, new = (generation.population for generation in search)
+    assert (new.genomes[:3] == old.genomes[old.order[:3]]).all()
+    assert (new.genomes[-5:, 1:] == old.genomes[old.order[3:8], 1:]).all()
+    assert not new.genomes[3:, 0].any()
 
 
 @pytest.mark.parametrize("recipe", ["auto", "pso", "ga"])

@@ -24,34 +24,42 @@ app = typer.Typer(
 )
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+File = Annotated[Path, Argument(help="A CSV file with a header.")]
+Target = Annotated[str, Option(help="The column to predict.")]
+Family = Annotated[
+    str | None, Option(help="Search this family's features and hyperparameters, e.g. ridge.")
+]
+Classify = Annotated[
+    bool, Option("--classify", help="With --model: take a numeric target as class labels.")
+]
+MaxTime = Annotated[float | None, Option(help="Seconds that a search may take.")]
+MaxSize = Annotated[int | None, Option(help="The most nodes, or features, to allow.")]
+Jobs = Annotated[int, Option(help="Threads or processes; -1 for one per core.")]
 
 
 @app.command()
 def fit(
-    file: Annotated[Path, Argument(help="A CSV file with a header.")],
-    target: Annotated[str, Option(help="The column to predict.")],
-    model: Annotated[
-        str | None, Option(help="Search this family's features and hyperparameters, e.g. ridge.")
-    ] = None,
-    classify: Annotated[
-        bool, Option("--classify", help="With --model: take a numeric target as class labels.")
-    ] = False,
+    file: File,
+    target: Target,
+    model: Family = None,
+    classify: Classify = False,
     recipe: Annotated[str, Option(help="A recipe's name or TOML file.")] = "auto",
     seed: Annotated[int | None, Option(help="For the split and the search.")] = None,
-    max_time: Annotated[float | None, Option(help="Seconds to search for at most.")] = None,
-    max_size: Annotated[int | None, Option(help="The most nodes, or features, to allow.")] = None,
-    jobs: Annotated[int, Option(help="Threads or processes; -1 for one per core.")] = 1,
+    max_time: MaxTime = None,
+    max_size: MaxSize = None,
+    jobs: Jobs = 1,
     out: Annotated[Path | None, Option(help="Save the model here.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a formula, or with --model a small model, and score it on held-out rows."""
-    from parsimon.holdout import fit_and_score, split
+    from parsimon.holdout import Job, fit_and_score
     from parsimon.tables import read_table
 
     _check_destination(out, file)
     found, summary = fit_and_score(
-        split(read_table(file), target, model, classify, seed),
-        **{"max_features" if model else "max_size": max_size},
+        Job.of(read_table(file), target, model, classify),
+        seed,
+        max_size=max_size,
         recipe=recipe,
         max_time=max_time,
         n_jobs=jobs,
@@ -64,13 +72,54 @@ def fit(
 
 
 @app.command()
+def study(
+    file: File,
+    target: Target,
+    recipes: Annotated[str, Option(help="Names or TOML files, with commas between them.")],
+    runs: Annotated[int, Option(help="Runs of each recipe.")] = 30,
+    model: Family = None,
+    classify: Classify = False,
+    seed: Annotated[int, Option(help="The first run's seed.")] = 0,
+    resplit: Annotated[bool, Option(help="Give each seed its own split.")] = True,
+    max_time: MaxTime = None,
+    max_size: MaxSize = None,
+    jobs: Jobs = -1,
+    checkpoint: Annotated[Path | None, Option(help="Keep finished runs here, and resume.")] = None,
+    out: Annotated[Path | None, Option(help="Save the report here, as HTML.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run several recipes many times on the same splits, and compare them."""
+    from parsimon.holdout import Job
+    from parsimon.studies.study import Study
+    from parsimon.tables import read_table
+
+    _check_destination(out, file)
+    job = Job.of(read_table(file), target, model, classify)
+    report = Study(
+        job.searcher(max_size, max_time=max_time),
+        [name.strip() for name in recipes.split(",")],
+        runs=runs,
+        resplit=resplit,
+        random_state=seed,
+        n_jobs=jobs,
+        checkpoint=checkpoint,
+        verbose=sys.stderr.isatty(),
+    ).run({file.name: (job.X, job.y)})
+    print(report.to_json() if as_json else report)
+    if out:
+        report.save(out)
+    if report.finished.empty:
+        raise ParsimonError(f"Every run failed, the first with {report.runs['error'][0]}")
+
+
+@app.command()
 def demo(as_json: AsJson = False) -> None:
     """Run both searches on sample data."""
     import numpy as np
     import pandas as pd
     from sklearn.datasets import load_diabetes
 
-    from parsimon.holdout import fit_and_score, split
+    from parsimon.holdout import Job, fit_and_score
 
     rng = np.random.default_rng(0)
     names = ["mass", "speed", "height", "temperature", "humidity"]
@@ -91,8 +140,8 @@ def demo(as_json: AsJson = False) -> None:
     summaries = {}
     for job, (title, table, target, model, options) in jobs.items():
         print(title, file=sys.stderr if as_json else sys.stdout, flush=True)
-        data = split(table, target, model, classify=False, seed=0)
-        _, summaries[job] = fit_and_score(data, verbose=sys.stderr.isatty(), **options)
+        data = Job.of(table, target, model, classify=False)
+        _, summaries[job] = fit_and_score(data, 0, verbose=sys.stderr.isatty(), **options)
         if not as_json:
             print(_describe(summaries[job], target), end="\n\n")
         _exit_if_interrupted(summaries[job])

@@ -1,14 +1,14 @@
-"""Fit on most of a table and score on the rest: the work behind `parsimon fit` and `demo`."""
+"""Fit on most of a table and score on the rest: the work behind `fit`, `demo` and `study`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
+from sklearn.model_selection import KFold, StratifiedKFold
 
-from parsimon.inputs import checked_target, non_numeric
+from parsimon.inputs import checked_target, hold_out, non_numeric
 from parsimon.model_search import ParsimonySearchCV
 from parsimon.running import seed_from
 from parsimon.saved import SavedSearch
@@ -24,78 +24,79 @@ FEWEST_ROWS = 8
 
 
 @dataclass
-class Split:
+class Job:
+    """A table, checked, and what to search on it."""
+
     X: pd.DataFrame
-    X_test: pd.DataFrame
     y: Any
-    y_test: Any
     estimator: Any  # for a feature search; None for a formula
     classify: bool
-    seed: int
 
+    @classmethod
+    def of(cls, table: pd.DataFrame, target: str, model: str | None, classify: bool) -> Self:
+        require_columns(table, [target])
+        if table.shape[1] < 2:
+            raise ParsimonError(f"The table has no column beside the target {target!r}.")
+        estimator = None
+        if model:
+            estimator, classify = _estimator(model, classify or _holds_labels(table[target]))
+        elif classify:
+            raise ParsimonError("A formula cannot classify; choose a classifier with --model.")
+        y = checked_target(table[target], len(table), numeric=not classify)
+        X = numeric(table.drop(columns=target))
+        if len(y) < FEWEST_ROWS:
+            raise ParsimonError(
+                f"Holding rows out takes {FEWEST_ROWS}, and the table has {len(y)}."
+            )
+        return cls(X, y, estimator, classify)
 
-def split(
-    table: pd.DataFrame, target: str, model: str | None, classify: bool, seed: int | None
-) -> Split:
-    require_columns(table, [target])
-    if table.shape[1] < 2:
-        raise ParsimonError(f"The table has no column beside the target {target!r}.")
-    estimator = None
-    if model:
-        estimator, classify = _estimator(model, classify or _holds_labels(table[target]))
-    elif classify:
-        raise ParsimonError("A formula cannot classify; choose a classifier with --model.")
-    y = checked_target(table[target], len(table), numeric=not classify)
-    X, seed = numeric(table.drop(columns=target)), seed_from(seed)
-    if len(y) < FEWEST_ROWS:
-        raise ParsimonError(f"Holding rows out takes {FEWEST_ROWS}, and the table has {len(y)}.")
-    try:
-        parts = train_test_split(
-            X, y, test_size=TEST_SHARE, random_state=seed, stratify=y if classify else None
+    def searcher(self, max_size: int | None = None, **options: Any) -> Any:
+        if self.estimator is None:
+            return SymbolicRegressor(max_size=max_size, **options)
+        folds = (StratifiedKFold if self.classify else KFold)(5, shuffle=True)
+        scoring = "accuracy" if self.classify else "neg_root_mean_squared_error"
+        return ParsimonySearchCV(
+            self.estimator, cv=folds, scoring=scoring, max_features=max_size, **options
         )
-    except ValueError as error:
-        raise ParsimonError(f"Cannot hold out rows: {str(error).split('. ')[0].lower()}.") from None
-    return Split(*parts, estimator=estimator, classify=classify, seed=seed)  # type: ignore[misc]
 
 
-def fit_and_score(data: Split, **options: Any) -> tuple[Formula | SavedSearch, dict[str, Any]]:
-    """The model, and a summary for `--json`. After Ctrl-C these are of the best so far."""
-    searcher: Any
-    if data.estimator is None:
-        searcher = SymbolicRegressor(random_state=data.seed, **options)
-    else:
-        folds = (StratifiedKFold if data.classify else KFold)(5, shuffle=True)
-        scoring = "accuracy" if data.classify else "neg_root_mean_squared_error"
-        searcher = ParsimonySearchCV(
-            data.estimator, cv=folds, scoring=scoring, random_state=data.seed, **options
-        )
+def fit_and_score(
+    job: Job, seed: int | None, **options: Any
+) -> tuple[Formula | SavedSearch, dict[str, Any]]:
+    """The model, and a summary for `--json`. After Ctrl-C these are of the best so far.
+
+    The job is left with its training rows alone, so that a large table is not held twice.
+    """
+    seed, rows = seed_from(seed), len(job.y)
+    searcher = job.searcher(random_state=seed, **options)
+    job.X, X_test, job.y, y_test = hold_out(job.X, job.y, TEST_SHARE, seed, job.classify)
     try:
-        searcher.fit(data.X, data.y)
+        searcher.fit(job.X, job.y)
     except KeyboardInterrupt:
         if not hasattr(searcher, "stop_reason_"):
             raise
 
     model: Formula | SavedSearch
-    if data.estimator is None:
+    if job.estimator is None:
         model = searcher.formula_
         found = {"formula": str(model), "size": searcher.formula_.size}
     else:
         model = SavedSearch(searcher.best_estimator_, list(searcher.get_feature_names_out()))
         params = {k.removeprefix("model__"): v for k, v in searcher.best_params_.items()}
         found = {"params": params, "size": len(model.features)}
-    predictions, score = model.predict(data.X_test), None
-    if data.classify or np.isfinite(predictions).all():
-        score = float((accuracy_score if data.classify else r2_score)(data.y_test, predictions))
+    predictions, score = model.predict(X_test), None
+    if job.classify or np.isfinite(predictions).all():
+        score = float((accuracy_score if job.classify else r2_score)(y_test, predictions))
         if searcher.run_id_:
             add_results(searcher.run_id_, {"test_score": score})
     return model, found | {
         "features": model.features,
         "test_score": score,
-        "metric": "accuracy" if data.classify else "R2",
-        "rows": len(data.y) + len(data.y_test),
-        "test_rows": len(data.y_test),
-        "columns": data.X.shape[1],
-        "seed": data.seed,
+        "metric": "accuracy" if job.classify else "R2",
+        "rows": rows,
+        "test_rows": len(y_test),
+        "columns": job.X.shape[1],
+        "seed": seed,
         "generations": len(searcher.history_),
         "stop_reason": searcher.stop_reason_,
         "run_id": searcher.run_id_,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 from parsimon_core import Array, ParsimonError
 from parsimon_core.errors import listing
@@ -65,3 +66,14 @@ def checked_target(y: Any, n_rows: int, numeric: bool) -> Array:
             f"{np.argwhere(missing)[0, 0] + 1}; drop those rows."
         )
     return y
+
+
+def hold_out(X: Any, y: Any, share: float, seed: int, classify: bool) -> list[Any]:
+    """`train_test_split`, which keeps the shares of classes."""
+    try:
+        return train_test_split(
+            X, y, test_size=share, random_state=seed, stratify=y if classify else None
+        )
+    except ValueError as error:
+        cause = str(error).split(". ")[0].rstrip(".")
+        raise ParsimonError(f"Cannot hold rows out: {cause[0].lower()}{cause[1:]}.") from None

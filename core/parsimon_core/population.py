@@ -65,6 +65,15 @@ class Population:
             self._order = self.loss.argsort(kind="stable")
         return self._order
 
+    @property
+    def ranked_loss(self) -> Array:
+        """The losses dealt out in `order`, lowest first: how good each is after any re-rank."""
+        if self._order is None:
+            return self.loss
+        dealt = np.empty(len(self))
+        dealt[self._order] = np.sort(self.loss)
+        return dealt
+
     def simplest_first(self) -> Array:
         """Indices by rising complexity, and by loss among equals."""
         return np.lexsort((self.loss, *self.complexity.T[::-1]))

@@ -2,10 +2,12 @@
 
 import base64
 import io
+import json
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from parsimon.studies import statistics
@@ -76,6 +78,15 @@ class StudyReport:
         from parsimon.studies import plots
 
         return plots.curves(self.curves)
+
+    def to_json(self) -> str:
+        """`runs`, `summary` and `tests`, each a list of rows. What is not finite is null."""
+        tables = {name: getattr(self, name) for name in ("runs", "summary", "tests")}
+        finite = {k: table.replace([np.inf, -np.inf], np.nan) for k, table in tables.items()}
+        rows = {
+            k: t.astype(object).where(t.notna(), None).to_dict("records") for k, t in finite.items()
+        }
+        return json.dumps(rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that needs no other."""

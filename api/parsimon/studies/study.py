@@ -15,9 +15,9 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 from rich.console import Console
 from rich.progress import track
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import train_test_split
 
 from parsimon.estimator import SearchEstimator
+from parsimon.inputs import hold_out
 from parsimon.running import workers
 from parsimon.studies.report import StudyReport
 from parsimon_core import ParsimonError, Recipe, RecipeError
@@ -182,10 +182,7 @@ class _Trial:
         (share, seed), X, y = self.split, self.X, self.y
         estimator = clone(self.estimator).set_params(random_state=self.labels["seed"])
         if share:
-            classes = y if is_classifier(estimator) else None
-            X, X_test, y, y_test = train_test_split(
-                X, y, test_size=share, random_state=seed, stratify=classes
-            )
+            X, X_test, y, y_test = hold_out(X, y, share, seed, is_classifier(estimator))
         began = time.perf_counter()
         estimator.fit(X, y)
         seconds, history = time.perf_counter() - began, estimator.history_

@@ -1,4 +1,7 @@
-"""Bloat controls that re-rank the population. Failures always stay last."""
+"""Bloat controls that re-rank the population. Failures always stay last.
+
+They read `ranked_loss`, so that in a stack each builds on the order that the one before it left.
+"""
 
 from typing import Annotated
 
@@ -10,7 +13,7 @@ from parsimon_core import Array, BloatControl, Population, Search
 
 
 def _simplest_within(groups: Array, population: Population) -> Array:
-    return np.lexsort((population.loss, *population.complexity.T[::-1], groups))
+    return np.lexsort((population.ranked_loss, *population.complexity.T[::-1], groups))
 
 
 class ParsimonyRerank(BloatControl):
@@ -31,10 +34,12 @@ class ParsimonyRerank(BloatControl):
 
     def rerank(self, population: Population, search: Search, rng: Generator) -> Array:
         tolerance, anchors = self.within(search), list[float]()
-        for value in sorted(population.loss.tolist()):
+        for value in sorted(population.ranked_loss.tolist()):
             if not anchors or value > anchors[-1] + tolerance:
                 anchors.append(value)
-        return _simplest_within(np.searchsorted(anchors, population.loss, "right"), population)
+        return _simplest_within(
+            np.searchsorted(anchors, population.ranked_loss, "right"), population
+        )
 
 
 class Lexicographic(BloatControl):
@@ -47,7 +52,7 @@ class Lexicographic(BloatControl):
     """The share of the population in a bucket, which holds at least two."""
 
     def rerank(self, population: Population, search: Search, rng: Generator) -> Array:
-        loss, width = population.loss, max(2, round(self.bucket_share * len(population)))
+        loss, width = population.ranked_loss, max(2, round(self.bucket_share * len(population)))
         buckets = np.sort(loss).searchsorted(loss) // width  # equal losses share a bucket
         return _simplest_within(np.where(np.isfinite(loss), buckets, len(loss)), population)
 
@@ -63,10 +68,10 @@ class CovariantParsimony(BloatControl):
     needs = frozenset({"genomes that vary in size"})
 
     def rerank(self, population: Population, search: Search, rng: Generator) -> Array:
-        finite, size = np.isfinite(population.loss), population.complexity[:, 0]
+        finite, size = np.isfinite(population.ranked_loss), population.complexity[:, 0]
         if not (finite.any() and size[finite].var()):
             return population.order
-        low, high = np.quantile(population.loss[finite], [0.25, 0.75])
-        loss = np.minimum(population.loss[finite], high + 3 * (high - low))
+        low, high = np.quantile(population.ranked_loss[finite], [0.25, 0.75])
+        loss = np.minimum(population.ranked_loss[finite], high + 3 * (high - low))
         c = np.mean((size[finite] - size[finite].mean()) * loss) / size[finite].var()
-        return np.argsort(population.loss - c * size, kind="stable")
+        return np.argsort(population.ranked_loss - c * size, kind="stable")
