@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 from common import header, row
-from parsimon import ParsimonySearchCV, Real, Study, StudyReport, SymbolicRegressor
+from parsimon import ParsimonySearchCV, Real, Recipe, Study, StudyReport, SymbolicRegressor
 from parsimon.studies.statistics import compare
 
 TOLERANCE = 0.001
@@ -31,6 +31,7 @@ class Bench:
     runs: int | None
     quick: bool
     jobs: int
+    max_length: int
     only: list[str] | None
 
     def study(
@@ -52,6 +53,11 @@ class Bench:
             raise SystemExit(f"Some runs failed:\n{report!r}")
         print(f"\n{name}: {report.runs['seed'].nunique()} runs each\n")
         return report
+
+    def gp(self, name: str, **changes: Any) -> Recipe:
+        """The paper limits depth alone. At the recipes' 100 nodes, every method fills the limit."""
+        trees = {"name": "trees", "max_length": 100 if self.quick else self.max_length}
+        return Recipe.load(name).replace(representation=trees, **changes)
 
     def load(self, path: str) -> tuple[pd.DataFrame, pd.Series]:
         """The slides standardise inputs and target over the whole file."""
@@ -89,7 +95,7 @@ def print_formulas(report: StudyReport) -> None:
     """Nodes are counted as in the paper: a weighted column is one."""
     header(
         *("Data", "Recipe", "Test MSE, median", "Mean", "Best quarter", "Nodes, mean", "Median"),
-        *("Printed size", "Generations", "Seconds"),
+        *("Printed size", "Generations", "Million trees"),
     )
     for names, runs in report.runs.groupby(["dataset", "recipe"], sort=False):
         error, nodes = runs.test_loss, runs.genome_size
@@ -97,7 +103,8 @@ def print_formulas(report: StudyReport) -> None:
         row(
             *(*names, *(f"{x:.4g}" for x in (error.median(), error.mean(), quarter.mean()))),
             *(f"{nodes.mean():.1f} ± {nodes.std():.1f}", f"{nodes.median():.0f}"),
-            *(f"{runs[name].mean():.0f}" for name in ("size", "generations", "seconds")),
+            *(f"{runs[name].mean():.0f}" for name in ("size", "generations")),
+            f"{runs.evaluations.mean() / 1e6:.1f}",
         )
     tests = compare(report.runs, ["test_loss", "genome_size", "size"]).query("significant")
     print()
@@ -109,7 +116,7 @@ def print_formulas(report: StudyReport) -> None:
 
 
 def bloat(bench: Bench) -> None:
-    recipes = ["std-gp", "ehd-gp", "ddl-gp", "itp-gp", "bcs-gp"]
+    recipes = [bench.gp(name) for name in ("std-gp", "ehd-gp", "ddl-gp", "itp-gp", "bcs-gp")]
     sets = ["regression/tower", "regression/dow_chemical"]
     print_formulas(bench.study("bloat", SymbolicRegressor(), recipes, sets, 30, resplit=False))
 
@@ -161,8 +168,8 @@ def crossed_masks(bench: Bench) -> None:
 
 def crossed_trees(bench: Bench) -> None:
     recipes = {
-        "ehd-gp": "ehd-gp",
-        "+ re-rank": {"recipe": "ehd-gp", "bloat_control": "parsimony_rerank"},
+        "ehd-gp": bench.gp("ehd-gp"),
+        "+ re-rank": bench.gp("ehd-gp", bloat_control="parsimony_rerank"),
     }
     sets, model = ["regression/tower", "regression/dow_chemical"], SymbolicRegressor()
     print_formulas(bench.study("crossed_trees", model, recipes, sets, 10, resplit=False))
@@ -183,6 +190,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, help="per recipe; the GP paper has 100")
     parser.add_argument("--quick", action="store_true", help="2 runs on one data set each")
     parser.add_argument("--only", nargs="+", metavar="SET", help="just these data sets")
+    parser.add_argument("--max-length", type=int, default=250, help="nodes in a tree")
     parser.add_argument("--jobs", type=int, default=-1)
     given = vars(parser.parse_args())
     chosen = [each for name in given.pop("experiments") for each in EXPERIMENTS[name]]

@@ -32,10 +32,10 @@ def test_it_learns_a_law(table, recipe, floor):
     assert model.score(X[150:], y[150:]) > floor
 
 
-def test_a_line_comes_out_as_one_would_write_it(table):
-    X = table[0]
-    model = SymbolicRegressor(**QUICK).fit(X, 2.5 * X.a + 1)
-    assert (str(model.formula_), model.formula_.size) == ("2.5*a + 1", 5)
+@pytest.mark.parametrize(("law", "size"), [("2.5*a + 1", 5), ("a*b", 3), ("7 - 3*c/d", 7)])
+def test_an_exact_law_comes_out_as_one_would_write_it(table, law, size):
+    model = SymbolicRegressor(max_generations=5, random_state=0).fit(table[0], table[0].eval(law))
+    assert (str(model.formula_), model.formula_.size) == (law, size)
 
 
 @settings(max_examples=15)

@@ -11,7 +11,7 @@ from helpers import first_genomes, mask_search, population
 from parsimon import Category, Integer, Mutation, ParsimonError, Population, Real, minimize
 from parsimon_plugins.bloat.ranking import ParsimonyRerank
 from parsimon_plugins.vectors.genes import Layout
-from parsimon_plugins.vectors.swarm import Swarm
+from parsimon_plugins.vectors.swarm import HybridSwarm, Swarm
 
 MIXED = {"rate": Real(1e-3, 10, log=True), "k": Integer(1, 4), "kind": Category(["a", None])}
 
@@ -133,6 +133,27 @@ def test_the_hybrid_replaces_a_falling_share_and_velocities_follow_their_genes()
 def test_the_replaced_share_can_be_a_constant_or_a_list(share, shares):
     search = mask_search(count, scheme={"name": "hybrid_swarm", "share": share}, max_generations=4)
     assert [generation.metrics["replaced_share"] for generation in search][1:] == shares
+
+
+def test_a_swarm_goes_on_after_its_scheme_or_complexity_is_swapped():
+    search = mask_search(count, max_generations=9)
+    changes = {
+        2: {"complexity": ["features", "size"]},
+        4: {"scheme": "nsga2"},
+        6: {"scheme": "swarm"},
+    }
+    for generation in search:
+        search.swap(**changes.get(generation.number, {}))
+    assert search.population["pbest_complexity"].shape == (40, 2)
+    assert search.history[-1]["best_loss"] < search.history[0]["best_loss"]
+
+
+def test_an_adaptive_gamma_is_the_share_of_meetings_that_children_lose():
+    """Ranked child, particle, child, particle: the children lose one meeting of four."""
+    scheme = HybridSwarm(gamma="adaptive")
+    assert scheme.replaced_share(None, 0) == 0.8
+    scheme.state.update(share=0.8, children=np.array([0, 3]))
+    assert scheme.replaced_share(population([1, 2, 4, 3]), 1) == pytest.approx(0.8 * np.exp(-0.25))
 
 
 def test_the_ga_keeps_three_as_they_are_and_five_more_only_mutated():

@@ -78,7 +78,7 @@ class SearchEstimator(BaseEstimator):
         search = run(recipe, problem, conclude, seed=seed, **options)  # type: ignore[arg-type]
         self.history_ = pd.DataFrame(search.history)
         self.run_id_ = search.info.get("run_id")
-        self.recipe_, self.seed_ = recipe, seed
+        self.seed_ = seed
         self.n_evaluations_ = search.evaluations
         self.stop_reason_ = search.stop_reason
         if search.stop_reason == "interrupted":

@@ -65,7 +65,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     front_ : DataFrame with one row per size: size, loss, score, features, params
     history_ : DataFrame with one row per generation
     tolerance_, failures_ : the tolerance used; how many candidates failed, by reason
-    recipe_, run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
     """
 
     estimator: Any

@@ -49,7 +49,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     tree_size_ : the nodes of its tree before simplifying, with a weighted column as one
     front_ : DataFrame with the size, the loss on all rows and the formula of each best trade-off
     history_ : DataFrame with one row per generation
-    recipe_, run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
     """
 
     functions: Any = None
@@ -70,7 +70,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         return self.formula_.predict(self._numbers(X, reset=False))
 
     def loss_on(self, X: Any, y: Any) -> float:
-        loss, target = self.recipe_["loss"][0], np.asarray(y, float).ravel()
+        loss, target = self.full_recipe()["loss"][0], np.asarray(y, float).ravel()
         with np.errstate(all="ignore"):
             return float(loss.loss(self.predict(X)[None], target)[0])
 

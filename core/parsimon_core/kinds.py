@@ -28,7 +28,7 @@ class Representation(Component):
         return np.ones(len(genomes))
 
     def checked(self, genomes: Genomes, maker: object) -> Genomes:
-        """The genomes that a crossover made, or a `PluginError` if a mutation could not take them."""
+        """The genomes that `maker` made, or a `PluginError` if a mutation could not take them."""
         return genomes
 
     def repair(self, genomes: Genomes, rng: Generator) -> Genomes:

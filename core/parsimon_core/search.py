@@ -19,9 +19,7 @@ from parsimon_core.recipe import Recipe
 from parsimon_core.registry import registry
 
 CHUNK_SECONDS = 0.2  # evaluation looks for a stop request about this often
-NOT_FINITE = (
-    "the loss is not finite"  # the reason for a failure that the objective does not explain
-)
+NOT_FINITE = "the loss is not finite"  # the reason where the objective gives none
 
 
 @dataclass(frozen=True)
@@ -143,12 +141,9 @@ class Search:
         if not len(waiting):
             return self.population.take(slice(0)).with_columns(slot=waiting["slot"])
         done: list[Population] = []
-        while len(waiting) > self._chunk and not (done and self.stop_reason):
-            chunk, waiting = (
-                waiting.take(slice(self._chunk)),
-                waiting.take(slice(self._chunk, None)),
-            )
-            done.append(self._evaluate_chunk(chunk, bounds))
+        while len(waiting) > (n := self._chunk) and not (done and self.stop_reason):
+            done.append(self._evaluate_chunk(waiting.take(slice(n)), bounds))
+            waiting = waiting.take(slice(n, None))
         if not (done and self.stop_reason):
             done.append(self._evaluate_chunk(waiting, bounds))
         return self.measured(Population.join(done))
@@ -166,6 +161,11 @@ class Search:
             population = Population(population.genomes, population.columns, order)
         return population
 
+    def measured(self, population: Population) -> Population:
+        """The same individuals, with their `complexity`."""
+        measures = [m.measure(population, self.representation) for m in self.recipe["complexity"]]
+        return population.with_columns(complexity=np.array(measures, float).T)
+
     def result(self) -> tuple[Population, int]:
         """The confirmed front, and the index in it of the individual to return."""
         front = self.objective.confirm(Population.join([self.front, self.best]))
@@ -177,7 +177,8 @@ class Search:
         answer = self.objective.evaluate(chunk.genomes, limits)
         pace = max(time.perf_counter() - began, 1e-9) / n
         seconds = min(CHUNK_SECONDS, self._check_clock())
-        self._chunk = min(max(int(seconds / pace), 4 * self.n_jobs - 3), 16 * max(n, self._chunk))
+        fewest = 4 * self.n_jobs - 3  # several for each worker, or the slowest holds up the rest
+        self._chunk = min(max(int(seconds / pace), fewest), 16 * max(n, self._chunk))
 
         if np.shape(answer.loss) != (n,):
             shape = np.shape(answer.loss)
@@ -202,11 +203,6 @@ class Search:
         if left <= 0:
             self.stop("max_time")
         return left
-
-    def measured(self, population: Population) -> Population:
-        """The same individuals, with their `complexity`."""
-        measures = [m.measure(population, self.representation) for m in self.recipe["complexity"]]
-        return population.with_columns(complexity=np.array(measures, float).T)
 
     def _first_generation(self) -> Population:
         initialiser, settings = self.recipe["initialiser"][0], self.recipe.settings

@@ -22,7 +22,7 @@ COLUMNS = (
 )
 PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>parsimon study</title>
 <style>
-body {{ font: 15px/1.4 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }}
+body {{ font: 15px/1.4 system-ui, sans-serif; max-width: 64rem; margin: auto; padding: 1rem }}
 table {{ border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }}
 th, td {{ padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #ddd }}
 </style><h1>parsimon study</h1>{}</html>"""

@@ -1,32 +1,24 @@
 """Recipes times seeds times data sets, in parallel and on the same splits."""
 
-import json
 import os
-import time
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 from rich.console import Console
 from rich.progress import track
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from parsimon.estimator import SearchEstimator
-from parsimon.inputs import hold_out
 from parsimon.running import workers
 from parsimon.studies.report import StudyReport
+from parsimon.studies.trial import Place, Trial
 from parsimon_core import ParsimonError, Recipe, RecipeError
 from parsimon_core.errors import suggest
-from parsimon_core.files import check_version, write_atomically
 from parsimon_core.registry import validated
-from parsimon_plugins.workers import Failure
-
-FORMAT_VERSION = 1
 
 
 class _Plan(BaseModel):
@@ -79,7 +71,7 @@ class Study:
         ]
         return StudyReport(rows, held_out=self.test_size > 0)
 
-    def _trials(self, datasets: Mapping[str, Any]) -> Iterator["_Trial"]:
+    def _trials(self, datasets: Mapping[str, Any]) -> Iterator[Trial]:
         estimators = self._estimators()
         if self.checkpoint is not None:
             Path(self.checkpoint).mkdir(parents=True, exist_ok=True)
@@ -95,7 +87,7 @@ class Study:
                         key = joblib.hash((data_key, split, seed, estimator.fingerprint()))
                         file = Path(self.checkpoint, f"{key}.json").resolve()
                     labels = {"dataset": str(name), "recipe": label, "seed": seed}
-                    yield _Trial(labels, estimator, X, y, split, file, _Place.here())
+                    yield Trial(labels, estimator, X, y, split, file, Place.here())
 
     def _estimators(self) -> dict[str, SearchEstimator]:
         """One per label, checked now and with every name looked up, for workers that lack it."""
@@ -104,17 +96,18 @@ class Study:
         given = [self.recipes] if isinstance(self.recipes, str | Recipe) else self.recipes
         pairs = given.items() if isinstance(given, Mapping) else [(None, each) for each in given]
         estimators: dict[str, SearchEstimator] = {}
+        valid = self.estimator.get_params()
         for label, choice in pairs:
-            changes, valid = (
-                choice if isinstance(choice, Mapping) else {"recipe": choice},
-                self.estimator.get_params(),
-            )
+            changes = choice if isinstance(choice, Mapping) else {"recipe": choice}
             for name in changes.keys() - valid.keys():
                 raise RecipeError(
                     f"The estimator has no parameter {name!r}; {suggest(name, valid)}"
                 )
             estimator = clone(self.estimator).set_params(**changes).resolved()
-            label = estimator.recipe.settings.name if label is None else str(label)
+            if label is None:
+                is_text = isinstance(choice, str | os.PathLike)
+                label = Path(str(choice)).stem if is_text else estimator.recipe.settings.name
+            label = str(label)
             if label in estimators:
                 raise RecipeError(f"Two recipes are called {label!r}; give a dict with labels.")
             named = estimator.recipe.replace(name=label)
@@ -122,76 +115,3 @@ class Study:
         if not estimators:
             raise RecipeError("A study needs at least one recipe.")
         return estimators
-
-
-@dataclass
-class _Place:
-    """Where the caller's runs are logged. A reused worker still has the folder and variables of old."""
-
-    folder: Path
-    variables: dict[str, str]
-
-    @classmethod
-    def here(cls) -> "_Place":
-        ours = {k: v for k, v in os.environ.items() if k.startswith(("MLFLOW_", "PARSIMON_"))}
-        return cls(Path.cwd(), ours)
-
-    def enter(self) -> None:
-        if self.folder.is_dir():
-            os.chdir(self.folder)
-        for name in self.here().variables.keys() - self.variables.keys():
-            del os.environ[name]
-        os.environ.update(self.variables)
-
-
-@dataclass
-class _Trial:
-    labels: dict[str, Any]
-    estimator: SearchEstimator
-    X: Any
-    y: Any
-    split: tuple[float, int]  # the test size and the seed
-    file: Path | None
-    place: _Place
-
-    def stored(self) -> dict[str, Any] | None:
-        if not (self.file and self.file.exists()):
-            return None
-        try:
-            outcome = json.loads(self.file.read_bytes())
-            version = outcome.pop("format_version")
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise ParsimonError(f"{str(self.file)!r} is damaged; delete it to rerun it.") from None
-        check_version(version, FORMAT_VERSION, repr(str(self.file)))
-        return outcome
-
-    def perform(self) -> dict[str, Any]:
-        self.place.enter()
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "The formula is not finite")
-                outcome = self._outcome()
-        except Exception as error:
-            return {"error": Failure.of(error).reason}
-        if self.file:
-            stored = {"format_version": FORMAT_VERSION, **outcome}
-            write_atomically(self.file, json.dumps(stored).encode())
-        return outcome
-
-    def _outcome(self) -> dict[str, Any]:
-        (share, seed), X, y = self.split, self.X, self.y
-        estimator = clone(self.estimator).set_params(random_state=self.labels["seed"])
-        if share:
-            X, X_test, y, y_test = hold_out(X, y, share, seed, is_classifier(estimator))
-        began = time.perf_counter()
-        estimator.fit(X, y)
-        seconds, history = time.perf_counter() - began, estimator.history_
-        test_loss = estimator.loss_on(X_test, y_test) if share else np.nan
-        return estimator.outcome() | {
-            "test_loss": np.inf if share and np.isnan(test_loss) else test_loss,
-            "seconds": seconds,
-            "generations": len(history),
-            "evaluations": estimator.n_evaluations_,
-            "run_id": estimator.run_id_,
-            "curves": {name: history[name].tolist() for name in ("best_loss", "best_size")},
-        }

@@ -60,7 +60,7 @@ class Kommenda(_Walked):
     """A recursive measure that grows fast with nested nonlinearity (Kommenda et al., 2015).
 
     A constant is 1 and a variable 2. A sum adds its arguments; a product or quotient multiplies
-    them, each plus one; a square squares and a root cubes. Any other operator raises 2 to their sum.
+    them, each plus one; a square squares and a root cubes. Any other gives 2 to their sum.
     """
 
     name = "kommenda"

@@ -12,7 +12,7 @@ from parsimon_plugins.trees.formula import Formula, Tokens, compute
 from parsimon_plugins.trees.genome import CONSTANT, Trees
 from parsimon_plugins.trees.problem import RegressionProblem, centre_and_spread
 from parsimon_plugins.trees.representation import TreeRepresentation
-from parsimon_plugins.trees.simplify import roundings, simplify
+from parsimon_plugins.trees.simplify import roundings, simplify, without_constant
 
 if TYPE_CHECKING:
     from parsimon_plugins.trees.evaluator import Evaluator
@@ -57,7 +57,7 @@ class Regression(Objective):
         self._search_measure = search.measured
         self._loss: Loss = search.recipe["loss"][0]
         self._centre, spread = centre_and_spread(problem.y)
-        self._spread = spread or 1.0
+        self._spread, self._varies = spread or 1.0, spread > 0
 
         def evaluator(rows: Array) -> Evaluator:
             def column(j: int) -> Array:
@@ -124,8 +124,8 @@ class Regression(Objective):
         for i, nodes in enumerate(pool.genomes):
             slope = float(pool["slope"][i]) * self._spread
             intercept = float(pool["intercept"][i]) * self._spread + self._centre
-            line = (slope, *self._trees.decode(nodes), "multiply", intercept, "add")
-            formulas[i] = Formula(self._tidy(line), self._problem.names)
+            term = (slope, *self._trees.decode(nodes), "multiply")
+            formulas[i] = Formula(self._tidy(term, intercept), self._problem.names)
             if formulas[i].size <= (self._trees.max_size or np.inf):
                 values = compute(formulas[i].tokens, self._problem.X)
                 losses[i] = [
@@ -135,16 +135,22 @@ class Regression(Objective):
         pool = pool.with_columns(formula=formulas, size=size, loss=losses[:, 0])
         return non_dominated(self._search_measure(pool.with_columns(validation_loss=losses[:, 1])))
 
-    def _tidy(self, tokens: Tokens) -> Tokens:
-        """Simplified, and rounded as far as costs next to nothing."""
-        tokens, rows = simplify(tokens), self._rows[:ROUNDING_ROWS]
+    def _tidy(self, term: Tokens, intercept: float) -> Tokens:
+        """`term + intercept`, simplified, and rounded as far as costs next to nothing."""
+        rows = self._rows[:ROUNDING_ROWS]
         X = self._problem.X[rows]
-        allowed = self._loss_of(compute(tokens, X), rows)
-        allowed += ROUNDING_COST * abs(allowed)
-        for rounded in roundings(tokens):
-            if self._loss_of(compute(rounded, X), rows) <= allowed:
-                return rounded
-        return tokens
+
+        def loss(tokens: Tokens) -> float:
+            return self._loss_of(compute(tokens, X), rows)
+
+        tokens, noise = simplify((*term, intercept, "add")), EXACT_FIT * self._spread * self._spread
+        if exact := type(self._loss) is Squared and loss(tokens) <= noise and self._varies:
+            tokens = min(
+                (t for t in (tokens, without_constant(tokens)) if loss(t) <= noise), key=len
+            )
+        allowed = noise if exact else (least := loss(tokens)) + ROUNDING_COST * abs(least)
+        tokens = next((t for t in roundings(tokens) if loss(t) <= allowed), tokens)
+        return min(tokens, simplify(tokens), key=len) if exact else tokens
 
     def _loss_of(self, values: Array, rows: Array | slice) -> float:
         with np.errstate(all="ignore"):

@@ -36,10 +36,8 @@ class Ptc2(Initialiser):
             raise RecipeError(f"In the {self}, min_length must not be above max_length.")
 
     def initialise(self, n: int, representation: TreeRepresentation, rng: Generator) -> Trees:
-        primitives, (length_limit, depth_limit, cost_limit) = (
-            representation.primitives,
-            representation.limits,
-        )
+        primitives = representation.primitives
+        length_limit, depth_limit, cost_limit = representation.limits
         goals = rng.integers(self.min_length, self.max_length, n, endpoint=True)
         nodes, length = np.zeros(goals.sum() + n, NODE), np.empty(n, np.int64)
         representation.kernels.grow(

@@ -107,7 +107,7 @@ class TreeRepresentation(Representation):
     def graft(self, trees: Trees, cuts: Trees, donors: Trees, room: Array | None = None) -> Trees:
         """The trees with the donors in place of the subtrees that `pick` gave.
 
-        A tree stays as it is if its cut or its donor is empty, or if its donor is not within `room`.
+        A tree stays as it is if its cut or its donor is empty, or its donor is not within `room`.
         """
         if room is not None:
             donors = Trees(donors.nodes, donors.start, donors.length * self.fit(donors, room))

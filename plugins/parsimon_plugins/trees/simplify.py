@@ -22,6 +22,14 @@ def simplify(tokens: Tokens) -> Tokens:
     return shorter if finite and len(shorter) <= len(tokens) else tokens
 
 
+def without_constant(tokens: Tokens) -> Tokens:
+    """A simplified formula less its constant term."""
+    with np.errstate(all="ignore"):
+        return _tokens(
+            {product: c for product, c in fold(tokens, _leaf, _apply).items() if product}
+        )
+
+
 def roundings(tokens: Tokens) -> Iterator[Tokens]:
     """The formula with ever more digits in its numbers."""
     for digits in (2, 3, 4, 5, 6, 8, 10, 13):

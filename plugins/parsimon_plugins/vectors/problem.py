@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ class ModelProblem(Problem):
     def _metadata(self, rows: Array) -> dict[str, Any]:
         """The fit parameters, with those that have one value per row cut to these rows."""
         return {
-            name: np.asarray(value)[rows] if np.shape(value)[:1] == (len(self.y),) else value
+            name: np.asarray(value)[rows] if length_hint(value) == len(self.y) else value
             for name, value in self.fit_parameters.items()
         }
 

@@ -107,7 +107,7 @@ class RidgeShortcut(_Shortcut):
         for rows in parts(train):
             scaler.partial_fit(self.X[rows])
         gram = np.sum([part.T @ part for part in map(centred, parts(train))], axis=0)
-        root = np.empty((0, len(gram)))
+        root: Any = np.empty((0, len(gram)))
         for rows in parts(test):
             root = np.linalg.qr(np.vstack([root, centred(rows)]), mode="r")
         return gram, root

@@ -42,7 +42,9 @@ class Swarm(Scheme):
     """How many of the best particles are not mutated."""
 
     def step(self, population: Population, search: Search, rng: Generator) -> Population:
-        if not self.state:
+        measures = [measure.name for measure in search.recipe["complexity"]]
+        if self.state.get("measures") != measures:  # the start, or a swap outdated the memories
+            self.state["measures"] = measures
             population = self.launch(population, search, rng)
         order = population.order
         swarm = self.remember(population, search)

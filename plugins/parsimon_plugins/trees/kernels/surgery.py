@@ -26,7 +26,7 @@ BY_KIND, NO_CONSTANT, FAIR = range(3)
 
 @helper()
 def _fair(shapes: Any, found: Any, count: int, goal: int, draw: float) -> int:
-    """Keep the shorter, the equal or the longer of `found`, so that `goal` is the expected length."""
+    """Keep the shorter, the equal or the longer of `found`, to make `goal` the mean length."""
     shorter = equal = longer = lack = excess = 0
     for i in range(count):
         gap = shapes[found[i] + 1].length - goal
