@@ -1,0 +1,21 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from parsimon_core.registry import registry
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = {page.name: re.findall(r"```python\n(.*?)```", page.read_text(), re.S) for page in PAGES}
+
+
+@pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
+def test_the_examples_run(page):
+    exec("\n".join(EXAMPLES[page]), {"__name__": "__main__"})
+
+
+def test_every_built_in_is_in_the_manual():
+    words = set(re.findall(r"[\w-]+", " ".join(page.read_text() for page in PAGES)))
+    names = {name for (_, name), package in registry().packages.items() if package == "parsimon"}
+    assert names - words == set()
