@@ -1,6 +1,12 @@
+import os
+import signal
 import socket
+import subprocess
+import sys
+from contextlib import suppress
 
 import numpy as np
+import psutil
 
 from parsimon import Population, Recipe, Search
 from parsimon.symbolic import DEFAULTS
@@ -49,3 +55,29 @@ def free_port():
 
 def build(kind, name, **parameters):
     return registry().build(kind, {"name": name, **parameters})
+
+
+class Server:
+    """`parsimon ui` in a folder of its own, which is a real MLflow tracking server on loopback."""
+
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.address, self.process = f"http://127.0.0.1:{self.port}", None
+
+    def start(self):
+        env = {k: v for k, v in os.environ.items() if k != "MLFLOW_TRACKING_URI"}
+        command = [sys.executable, "-m", "parsimon", "ui", "--port", str(self.port)]
+        self.process = psutil.Popen(
+            command, cwd=self.folder, env=env, stdout=subprocess.PIPE, text=True
+        )
+        self.link = self.process.stdout.readline().split()[-1]
+        self.family = self.process.children(recursive=True)
+
+    def signal(self, number):
+        for member in self.family:
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(number)
+
+    def stop(self):
+        self.signal(signal.SIGKILL)
+        self.process.communicate()

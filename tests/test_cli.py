@@ -67,6 +67,24 @@ def test_fit_then_predict_with_columns_in_another_order(cli, data, options):
     assert "no column 'b'" in cli("predict", "model", "new.csv")[0]
 
 
+@pytest.mark.parametrize("options", [(), ("--model", "ridge", "--max-size", "3")])
+def test_a_rerun_replays_a_run_that_time_cut_short_and_refuses_other_data(
+    cli, tracked, data, options
+):
+    first = json.loads(
+        cli("fit", "data.csv", "--target", "y", "--max-time", "0.05", "--json", *options)[1]
+    )
+    code, printed = cli("rerun", first["run_id"], "data.csv", "--json")
+    again = json.loads(printed)
+    assert (first["stop_reason"], code, again["same"]) == ("max_time", 0, True)
+    old, new = (tracked().get_run(run["run_id"]).data.metrics for run in (first, again))
+    for name in ("search/evaluations", "size/mean", "loss/median", "result/loss"):
+        assert old[name] == new[name]
+    data.assign(b=data.b + 1e-9).to_csv("other.csv", index=False)
+    assert "digests differ" in cli("rerun", first["run_id"], "other.csv")[0]
+    assert "Cannot read the run" in cli("rerun", "0" * 32, "data.csv")[0]
+
+
 def test_a_constant_formula_predicts_every_row(cli):
     cli(*FIT, "--recipe", "quick.toml", "--max-size", "1", "--out", "model")
     assert len(cli("predict", "model", "data.csv")[1].splitlines()) == 201

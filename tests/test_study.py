@@ -55,7 +55,11 @@ def test_workers_give_the_same_table_know_registered_components_and_log_here(tab
     one, two = (study(recipes, runs=2, n_jobs=n).run(data).runs for n in (1, 2))
     assert one.drop(columns=["seconds", "run_id"]).equals(two.drop(columns=["seconds", "run_id"]))
     assert one.error.isna().all()
-    assert [tracked().get_run(i).data.params["recipe"] for i in two.run_id] == list(two.recipe)
+    children = [tracked().get_run(i).data for i in two.run_id]
+    assert [child.params["recipe"] for child in children] == list(two.recipe)
+    assert [child.metrics["result/test_loss"] for child in children] == list(two.test_loss)
+    (parent,) = {child.tags["mlflow.parentRunId"] for child in children}
+    assert "report.html" in [artifact.path for artifact in tracked().list_artifacts(parent)]
 
 
 def test_model_searches_and_classifiers(table):
@@ -89,7 +93,7 @@ def test_a_study_goes_on_where_it_stopped_and_never_reuses_another_setting(table
     assert more.seconds[:4].tolist() == first.seconds.tolist()
     study(runs=1, checkpoint="kept").run(table[0], table[1] + 1)
     study({"ehd-gp": {"recipe": "ehd-gp", "max_size": 9}}, runs=1, checkpoint="kept").run(*table)
-    assert len(list(Path("kept").iterdir())) == 6 + 2 + 1
+    assert len(list(Path("kept").glob("*.json"))) == 6 + 2 + 1
 
 
 @pytest.mark.parametrize(

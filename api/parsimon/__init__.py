@@ -7,6 +7,7 @@ import parsimon_core
 from parsimon_core import *  # noqa: F403
 
 if TYPE_CHECKING:
+    from parsimon.checkpoints import CheckpointWarning as CheckpointWarning
     from parsimon.model_search import ParsimonySearchCV as ParsimonySearchCV
     from parsimon.optimise import Result as Result
     from parsimon.optimise import minimize as minimize
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
     from parsimon_plugins.vectors.genes import Category as Category
     from parsimon_plugins.vectors.genes import Integer as Integer
     from parsimon_plugins.vectors.genes import Real as Real
-    from parsimon_tracking.observer import TrackingWarning as TrackingWarning
+    from parsimon_tracking.recording import Tracking as Tracking
+    from parsimon_tracking.recording import TrackingWarning as TrackingWarning
 
 #: Imported on first use, since scikit-learn and pandas take a second.
 _LAZY = {
     "Category": "parsimon_plugins.vectors.genes",
+    "CheckpointWarning": "parsimon.checkpoints",
     "Formula": "parsimon_plugins.trees.formula",
     "Integer": "parsimon_plugins.vectors.genes",
     "ParsimonySearchCV": "parsimon.model_search",
@@ -35,7 +38,8 @@ _LAZY = {
     "Study": "parsimon.studies.study",
     "StudyReport": "parsimon.studies.report",
     "SymbolicRegressor": "parsimon.symbolic",
-    "TrackingWarning": "parsimon_tracking.observer",
+    "Tracking": "parsimon_tracking.recording",
+    "TrackingWarning": "parsimon_tracking.recording",
     "TreeMutation": "parsimon_plugins.trees.mutations",
     "Trees": "parsimon_plugins.trees.genome",
     "minimize": "parsimon.optimise",

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,7 @@ Classify = Annotated[
 ]
 MaxTime = Annotated[float | None, Option(help="Seconds that a search may take.")]
 MaxSize = Annotated[int | None, Option(help="The most nodes, or features, to allow.")]
+Checkpoint = Annotated[Path | None, Option(help="Save progress in this folder, and resume.")]
 Jobs = Annotated[int, Option(help="Threads or processes; -1 for one per core.")]
 
 
@@ -48,7 +50,11 @@ def fit(
     max_time: MaxTime = None,
     max_size: MaxSize = None,
     jobs: Jobs = 1,
+    checkpoint: Checkpoint = None,
     out: Annotated[Path | None, Option(help="Save the model here.")] = None,
+    upload_rows: Annotated[
+        bool, Option("--upload-rows", help="Log the model even if it holds training rows.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find a formula, or with --model a small model, and score it on held-out rows."""
@@ -59,6 +65,8 @@ def fit(
     found, summary = fit_and_score(
         Job.of(read_table(file), target, model, classify),
         seed,
+        upload_rows,
+        checkpoint=checkpoint,
         max_size=max_size,
         recipe=recipe,
         max_time=max_time,
@@ -84,27 +92,35 @@ def study(
     max_time: MaxTime = None,
     max_size: MaxSize = None,
     jobs: Jobs = -1,
-    checkpoint: Annotated[Path | None, Option(help="Keep finished runs here, and resume.")] = None,
+    scheduler: Annotated[
+        str | None, Option(help="A Dask scheduler's address, or `local` to start a cluster.")
+    ] = None,
+    checkpoint: Checkpoint = None,
     out: Annotated[Path | None, Option(help="Save the report here, as HTML.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run several recipes many times on the same splits, and compare them."""
     from parsimon.holdout import Job
+    from parsimon.running import workers
+    from parsimon.studies.cluster import on_cluster
     from parsimon.studies.study import Study
     from parsimon.tables import read_table
+    from parsimon_tracking.recording import Tracking
 
     _check_destination(out, file)
     job = Job.of(read_table(file), target, model, classify)
-    report = Study(
-        job.searcher(max_size, max_time=max_time),
+    planned = Study(
+        job.searcher(max_size, max_time=max_time, tracking=Tracking(tags=job.tags)),
         [name.strip() for name in recipes.split(",")],
         runs=runs,
         resplit=resplit,
         random_state=seed,
-        n_jobs=jobs,
+        n_jobs=-1 if scheduler else jobs,
         checkpoint=checkpoint,
         verbose=sys.stderr.isatty(),
-    ).run({file.name: (job.X, job.y)})
+    )
+    with on_cluster(scheduler, workers(jobs)) if scheduler else nullcontext():
+        report = planned.run({file.name: (job.X, job.y)})
     print(report.to_json() if as_json else report)
     if out:
         report.save(out)
@@ -148,7 +164,7 @@ def demo(as_json: AsJson = False) -> None:
     if as_json:
         print(json.dumps(summaries))
     elif all(summary["run_id"] for summary in summaries.values()):
-        print("Both runs are in MLflow; the command `ui` shows them.")
+        print("Both runs are in MLflow; the links open once the command `ui` is running.")
 
 
 @app.command()
@@ -188,6 +204,41 @@ def ui(
 
     print("Starting MLflow's UI; Ctrl-C stops it.", file=sys.stderr)
     raise typer.Exit(serve(port, lambda link: print(f"Open {link}", flush=True)))
+
+
+@app.command()
+def rerun(
+    run_id: Annotated[str, Argument(help="An MLflow run's id.")],
+    file: File,
+    target: Annotated[str | None, Option(help="For a run that was made from Python.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a run on its own data, and tell whether it finds the same model."""
+    from parsimon import replay
+    from parsimon.tables import read_table
+
+    found = replay.rerun(run_id, read_table(file), target)
+    lines = [found["model"], *filter(None, [found["url"]])]
+    print(json.dumps(found) if as_json else "\n".join(lines))
+    if not found["same"]:
+        raise ParsimonError("The replay found another model; compare the two runs' versions.json.")
+
+
+@app.command()
+def sync() -> None:
+    """Upload the runs that were kept here because MLFLOW_TRACKING_URI could not be reached."""
+    from parsimon_tracking.channel import Channel, TrackingError
+    from parsimon_tracking.store import DEFAULT_FILE
+
+    if not Path(DEFAULT_FILE).exists():
+        raise ParsimonError(f"This folder has no {DEFAULT_FILE}, so no run was kept here.")
+    try:
+        found = Channel.current().ask("sync")
+    except TrackingError as error:
+        raise ParsimonError(f"The upload stopped, and the runs are still here: {error}") from None
+    print(f"Uploaded {found['uploaded']} run{'s' * (found['uploaded'] != 1)}.")
+    for uri in found["elsewhere"]:
+        print(f"Others wait for {uri}; set MLFLOW_TRACKING_URI to that and run this again.")
 
 
 def main() -> None:
@@ -230,7 +281,7 @@ def _describe(summary: dict[str, Any], target: str) -> str:
         f"Seed {summary['seed']}, {summary['generations']} generations, "
         f"ended by {summary['stop_reason']}"
     )
-    return "\n".join([*lines, f"MLflow run: {summary['run_id']}"] if summary["run_id"] else lines)
+    return "\n".join([*lines, f"MLflow: {summary['url']}"] if summary["run_id"] else lines)
 
 
 def _exit_if_interrupted(summary: dict[str, Any]) -> None:

@@ -33,8 +33,9 @@ class SearchEstimator(BaseEstimator):
     max_time: float | None = None
     n_jobs: int | None = None
     random_state: Any = None
+    checkpoint: Any = None
     verbose: bool = False
-    tracking: bool = True
+    tracking: Any = True
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "front_")
@@ -50,7 +51,7 @@ class SearchEstimator(BaseEstimator):
 
     def fingerprint(self) -> dict[str, Any]:
         """All parameters, but for the seed, on which the result depends."""
-        idle = {"n_jobs", "random_state", "verbose", "tracking"}
+        idle = {"n_jobs", "random_state", "checkpoint", "verbose", "tracking"}
         found = {k: v for k, v in self.get_params(deep=False).items() if k not in idle}
         return found | {"recipe": self.full_recipe().replace(name="", description="").to_toml()}
 
@@ -74,10 +75,14 @@ class SearchEstimator(BaseEstimator):
         self, recipe: Recipe, problem: Problem, conclude: Callable[[Search], Report], seed: int
     ) -> None:
         """After Ctrl-C the estimator holds its best so far, and the interrupt goes on up."""
-        options = {"n_jobs": self.n_jobs, "verbose": self.verbose, "tracking": self.tracking}
-        search = run(recipe, problem, conclude, seed=seed, **options)  # type: ignore[arg-type]
+        options = {k: getattr(self, k) for k in ("n_jobs", "checkpoint", "verbose", "tracking")}
+        try:
+            search = run(recipe, problem, conclude, seed=seed, **options)
+        except Exception:
+            self._forget()  # the best so far was concluded for the run's record alone
+            raise
         self.history_ = pd.DataFrame(search.history)
-        self.run_id_ = search.info.get("run_id")
+        self.run_id_, self.run_url_ = search.info.get("run_id"), search.info.get("run_url")
         self.seed_ = seed
         self.n_evaluations_ = search.evaluations
         self.stop_reason_ = search.stop_reason

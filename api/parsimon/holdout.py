@@ -1,5 +1,6 @@
 """Fit on most of a table and score on the rest: the work behind `fit`, `demo` and `study`."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from parsimon.inputs import checked_target, hold_out, non_numeric
+from parsimon.inputs import checked_target, hold_out, non_numeric, split_tag
 from parsimon.model_search import ParsimonySearchCV
 from parsimon.running import seed_from
 from parsimon.saved import SavedSearch
@@ -17,10 +18,11 @@ from parsimon.tables import numeric, require_columns
 from parsimon_core import Model, ParsimonError
 from parsimon_core.registry import registry
 from parsimon_plugins.trees.formula import Formula
-from parsimon_tracking.observer import add_results
+from parsimon_tracking.recording import Tracking, add_results
 
 TEST_SHARE = 0.25
 FEWEST_ROWS = 8
+JOB_TAG = "parsimon.job"
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Job:
     y: Any
     estimator: Any  # for a feature search; None for a formula
     classify: bool
+    tags: dict[str, str]  # from which a rerun builds it again
 
     @classmethod
     def of(cls, table: pd.DataFrame, target: str, model: str | None, classify: bool) -> Self:
@@ -48,7 +51,8 @@ class Job:
             raise ParsimonError(
                 f"Holding rows out takes {FEWEST_ROWS}, and the table has {len(y)}."
             )
-        return cls(X, y, estimator, classify)
+        given = json.dumps({"target": target, "model": model, "classify": classify})
+        return cls(X, y, estimator, classify, {JOB_TAG: given})
 
     def searcher(self, max_size: int | None = None, **options: Any) -> Any:
         if self.estimator is None:
@@ -61,14 +65,15 @@ class Job:
 
 
 def fit_and_score(
-    job: Job, seed: int | None, **options: Any
+    job: Job, seed: int | None, upload_rows: bool = False, **options: Any
 ) -> tuple[Formula | SavedSearch, dict[str, Any]]:
     """The model, and a summary for `--json`. After Ctrl-C these are of the best so far.
 
     The job is left with its training rows alone, so that a large table is not held twice.
     """
-    seed, rows = seed_from(seed), len(job.y)
-    searcher = job.searcher(random_state=seed, **options)
+    seed, rows = seed_from(seed, options.get("checkpoint")), len(job.y)
+    tracking = Tracking(upload_rows, job.tags | split_tag(TEST_SHARE, seed))
+    searcher = job.searcher(random_state=seed, tracking=tracking, **options)
     job.X, X_test, job.y, y_test = hold_out(job.X, job.y, TEST_SHARE, seed, job.classify)
     try:
         searcher.fit(job.X, job.y)
@@ -81,7 +86,9 @@ def fit_and_score(
         model = searcher.formula_
         found = {"formula": str(model), "size": searcher.formula_.size}
     else:
-        model = SavedSearch(searcher.best_estimator_, list(searcher.get_feature_names_out()))
+        model = SavedSearch(
+            searcher.best_estimator_, list(searcher.get_feature_names_out()), list(job.X)
+        )
         params = {k.removeprefix("model__"): v for k, v in searcher.best_params_.items()}
         found = {"params": params, "size": len(model.features)}
     predictions, score = model.predict(X_test), None
@@ -100,6 +107,7 @@ def fit_and_score(
         "generations": len(searcher.history_),
         "stop_reason": searcher.stop_reason_,
         "run_id": searcher.run_id_,
+        "url": searcher.run_url_,
     }
 
 

@@ -1,5 +1,6 @@
 """Checks on the data that the estimators and the command line share."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from sklearn.model_selection import train_test_split
 
 from parsimon_core import Array, ParsimonError
 from parsimon_core.errors import listing
+
+SPLIT_TAG = "parsimon.split"
 
 
 def column_names(X: Any, n_columns: int) -> list[str]:
@@ -77,3 +80,8 @@ def hold_out(X: Any, y: Any, share: float, seed: int, classify: bool) -> list[An
     except ValueError as error:
         cause = str(error).split(". ")[0].rstrip(".")
         raise ParsimonError(f"Cannot hold rows out: {cause[0].lower()}{cause[1:]}.") from None
+
+
+def split_tag(share: float, seed: int) -> dict[str, str]:
+    """The tag from which a rerun cuts the same rows."""
+    return {SPLIT_TAG: json.dumps([share, seed])} if share else {}

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -20,9 +21,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from parsimon.estimator import SearchEstimator
 from parsimon.inputs import checked_target, column_names, require_finite, require_numbers
 from parsimon.model_setup import is_composite, set_up
+from parsimon.pyfunc import may_hold_rows, write_model
 from parsimon.running import seed_from
+from parsimon.saved import SavedSearch
 from parsimon_core import Array, Recipe, Report, Search
 from parsimon_plugins.vectors.problem import ModelProblem, take_columns
+from parsimon_tracking.recording import without_autolog
 
 #: For the kinds that a recipe leaves open.
 DEFAULTS = {
@@ -56,6 +60,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
         Each replaces the recipe's: a name, a dict with "name", an instance, or a list of those.
     population_size, max_generations, max_time : None keeps the recipe's value
     n_jobs : processes that cross-validate; the result does not depend on it
+    checkpoint : a folder; after an interruption the same call goes on from there
     random_state, verbose, tracking : the seed, a progress bar, logging to MLflow
 
     Attributes
@@ -65,7 +70,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     front_ : DataFrame with one row per size: size, loss, score, features, params
     history_ : DataFrame with one row per generation
     tolerance_, failures_ : the tolerance used; how many candidates failed, by reason
-    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    run_id_, run_url_, seed_, n_evaluations_, stop_reason_ : the record of the run
     """
 
     estimator: Any
@@ -80,10 +85,11 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     def fit(self, X: Any, y: Any, *, groups: Any = None, **fit_parameters: Any) -> Self:
         """`groups` goes to the splitter, the rest to `fit`, `sample_weight` to the scorer too."""
         self._forget()
-        recipe, seed = self.full_recipe(), seed_from(self.random_state)
+        recipe, seed = self.full_recipe(), seed_from(self.random_state, self.checkpoint)
         X = self._table(X, reset=True)
         y = checked_target(y, len(X), numeric=is_regressor(self.estimator))
-        problem = set_up(self, X, y, groups, fit_parameters, recipe, seed)
+        with without_autolog():
+            problem = set_up(self, X, y, groups, fit_parameters, recipe, seed)
         self._search(recipe, problem, partial(self._conclude, problem, X), seed)
         if self.failures_:
             reason = max(self.failures_, key=self.failures_.__getitem__)
@@ -116,6 +122,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
 
     def outcome(self) -> dict[str, Any]:
         model, size = ", ".join(self.get_feature_names_out()), int(self.support_.sum())
+        model += "".join(f"; {name}={value!r}" for name, value in self.best_params_.items())
         return {"model": model, "loss": -self.best_score_, "size": size, "genome_size": size}
 
     def full_recipe(self) -> Recipe:
@@ -184,18 +191,24 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
         # Each size shows its best, but the returned model stands for its own size.
         table = table.iloc[[chosen, *front.order]].drop_duplicates("size")
         self.front_ = table.sort_values("size", ignore_index=True)
-        result = {"features": list(names[self.support_]), "params": self.best_params_}
+        return self._report(list(names))
+
+    def _report(self, columns: list[str]) -> Report:
+        outcome, features = self.outcome(), list(self.get_feature_names_out())
         as_json = partial(json.dumps, default=repr)
-        return Report(
-            metrics={
-                "loss": -self.best_score_,
-                "score": self.best_score_,
-                "size": front.size[chosen],
-            }
-            | {"tolerance": self.tolerance_},
-            texts={name: as_json(value, ensure_ascii=False) for name, value in result.items()},
-            files={
-                "model.json": lambda path: path.write_text(as_json(result)),
-                "front.json": lambda path: path.write_text(as_json(self.front_.to_dict("records"))),
-            },
-        )
+        files: dict[str, Callable[[Path], object]] = {
+            "features.txt": lambda path: path.write_text("\n".join(features), "utf-8"),
+            "front.json": lambda path: path.write_text(as_json(self.front_.to_dict("records"))),
+        }
+        holders, upload = may_hold_rows(self.best_estimator_), "whole"
+        if holders and not getattr(self.tracking, "upload_rows", False):
+            upload = (
+                f"withheld, since {', '.join(holders)} may hold training rows; "
+                "tracking=Tracking(upload_rows=True) uploads it"
+            )
+        else:
+            model = SavedSearch(self.best_estimator_, features, columns)
+            files["model"] = partial(write_model, model)
+        metrics = {"loss": outcome["loss"], "size": outcome["size"], "tolerance": self.tolerance_}
+        texts = {"model": outcome["model"], "model_upload": upload}
+        return Report(metrics, texts, files)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 #: For the kinds that a recipe leaves open.
 DEFAULTS = {"complexity": "size", "choice": "simplest_within_tolerance", "initialiser": "sample"}
 
+RUN_OPTIONS = ("n_jobs", "checkpoint", "verbose", "tracking")
+
 
 @dataclass
 class Result:
@@ -35,6 +37,7 @@ class Result:
     stop_reason: str | None
     seed: int
     run_id: str | None
+    run_url: str | None
 
     @property
     def x(self) -> Any:
@@ -79,8 +82,8 @@ def search(objective: Any, *, recipe: Any = "auto", **options: Any) -> Result:
     """Minimise an objective over the genomes of `representation=`.
 
     `objective` is a function of one decoded genome, or an `Objective`, which scores whole batches.
-    `options` are any kinds and settings of a recipe, and `random_state`, `n_jobs`, `verbose` and
-    `tracking`. The default is a generational search with tournaments.
+    `options` are any kinds and settings of a recipe, and `random_state`, `n_jobs`, `checkpoint`,
+    `verbose` and `tracking`. The default is a generational search with tournaments.
     """
     is_class = isinstance(objective, type) and issubclass(objective, Objective)
     is_function = callable(objective) and not is_class
@@ -110,9 +113,6 @@ def _solve(
     /,
     *,
     random_state: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool = False,
-    tracking: bool = True,
     **changes: Any,
 ) -> Result:
     import pandas as pd
@@ -125,16 +125,13 @@ def _solve(
         found.update(best=best, loss=float(front.loss[chosen]))
         metrics = {"loss": found["loss"], "size": front.size[chosen]}
         return Report(
-            metrics, texts={"best": str(best.tolist() if hasattr(best, "tolist") else best)}
+            metrics, texts={"model": str(best.tolist() if hasattr(best, "tolist") else best)}
         )
 
-    recipe, seed = (
-        recipe.replace(**changes).with_defaults(**DEFAULTS | defaults),
-        seed_from(random_state),
-    )
-    done = run(
-        recipe, problem, conclude, seed=seed, n_jobs=n_jobs, verbose=verbose, tracking=tracking
-    )
+    options = {name: changes.pop(name) for name in RUN_OPTIONS if name in changes}
+    recipe = recipe.replace(**changes).with_defaults(**DEFAULTS | defaults)
+    seed = seed_from(random_state, options.get("checkpoint"))
+    done = run(recipe, problem, conclude, seed=seed, **options)
     for reason, count in [item for item in done.failures.most_common() if item[0] != NOT_FINITE][
         :1
     ]:
@@ -150,4 +147,5 @@ def _solve(
         stop_reason=done.stop_reason,
         seed=seed,
         run_id=done.info.get("run_id"),
+        run_url=done.info.get("run_url"),
     )

@@ -15,13 +15,22 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class SavedSearch:
-    """A search's returned estimator, and the columns that it takes."""
+    """A search's returned estimator, the columns that it takes, and all that the search was given."""
 
     estimator: Any
     features: list[str]
+    columns: list[str]
 
-    def predict(self, table: Any) -> Array:
-        return self.estimator.predict(table[self.features])
+    def predict(self, X: Any) -> Array:
+        """From a DataFrame with the features, or an array with all the columns in order."""
+        import pandas as pd
+
+        names = list(getattr(X, "columns", [None]))
+        if not all(isinstance(name, str) for name in names):
+            X = pd.DataFrame(X).set_axis(self.columns, axis=1)
+        chosen = X[self.features]
+        by_name = hasattr(self.estimator, "feature_names_in_")
+        return self.estimator.predict(chosen if by_name else chosen.to_numpy())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         import skops.io

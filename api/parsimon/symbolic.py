@@ -1,6 +1,7 @@
 """The formula search as a scikit-learn regressor."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from parsimon.estimator import SearchEstimator
 from parsimon.inputs import checked_target, column_names, require_finite, require_numbers
+from parsimon.pyfunc import write_model
 from parsimon.running import seed_from
 from parsimon_core import Array, Recipe, Report, Search
 from parsimon_plugins.trees.formula import Formula
@@ -41,6 +43,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         Each replaces the recipe's: a name, a dict with "name", an instance, or a list of those.
     population_size, max_generations, max_time : None keeps the recipe's value
     n_jobs : threads that evaluate trees; the result does not depend on it
+    checkpoint : a folder; after an interruption the same call goes on from there
     random_state, verbose, tracking : the seed, a progress bar, logging to MLflow
 
     Attributes
@@ -49,7 +52,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     tree_size_ : the nodes of its tree before simplifying, with a weighted column as one
     front_ : DataFrame with the size, the loss on all rows and the formula of each best trade-off
     history_ : DataFrame with one row per generation
-    run_id_, seed_, n_evaluations_, stop_reason_ : the record of the run
+    run_id_, run_url_, seed_, n_evaluations_, stop_reason_ : the record of the run
     """
 
     functions: Any = None
@@ -58,7 +61,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._forget()
-        recipe, seed = self.full_recipe(), seed_from(self.random_state)
+        recipe, seed = self.full_recipe(), seed_from(self.random_state, self.checkpoint)
         table = self._numbers(X, reset=True)
         target = column_or_1d(checked_target(y, len(table), numeric=True), warn=True)
         problem = RegressionProblem(table, target, column_names(X, table.shape[1]))
@@ -107,9 +110,10 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         rows = self.front_.assign(formula=self.front_["formula"].map(str))
         return Report(
             metrics={name: front[name][chosen] for name in ("loss", "validation_loss", "size")},
-            texts={"formula": str(self.formula_)},
+            texts={"model": str(self.formula_), "model_upload": "whole"},
             files={
-                "formula.json": self.formula_.save,
+                "formula.txt": lambda path: path.write_text(str(self.formula_), "utf-8"),
+                "model": partial(write_model, self.formula_),
                 "front.json": lambda path: rows.to_json(path, orient="records"),
             },
         )

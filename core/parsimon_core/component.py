@@ -18,6 +18,10 @@ class Problem:
         """Facts for the run's record, such as a digest of the data. Never the data itself."""
         return {}
 
+    def identity(self) -> Any:
+        """JSON values that tell this problem from any other, for the key of a checkpoint."""
+        return self.describe()
+
 
 class Component(BaseModel):
     """A named strategy whose annotated attributes are its parameters.

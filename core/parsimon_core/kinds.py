@@ -41,6 +41,13 @@ class Representation(Component):
         """Each genome less a random part of at most this share, and whether it had such a part."""
         raise NotImplementedError
 
+    def to_arrays(self, genomes: Genomes) -> Any:
+        """Genomes as arrays and JSON values, for a checkpoint."""
+        return genomes
+
+    def from_arrays(self, stored: Any) -> Genomes:
+        return stored
+
     def decode(self, genome: Any) -> Any:
         """What one genome stands for."""
         return genome

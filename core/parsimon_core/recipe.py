@@ -30,6 +30,8 @@ class Settings(BaseModel):
     max_generations: Annotated[int, Field(ge=1)] = 200
     max_time: Annotated[float, Field(gt=0)] | None = None
     tolerance: Annotated[float, Field(ge=0)] | None = None
+    #: A search's `stopped_at`, to replay it to that point in place of `max_time`.
+    stop_at: tuple[int, int] | None = None
 
 
 class Recipe:

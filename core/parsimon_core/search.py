@@ -63,16 +63,18 @@ class Search:
         self.evaluations = 0
         self.failures: Counter[str] = Counter()  # reason -> count
         self.stop_reason: str | None = None
+        self.stopped_at: list[int] | None = None  # generations finished, and evaluations
         self.report = Report()
         self._hook = plugin_manager([*registry().plugins, *observers]).hook
         self._chunk = 1
         for part in self.recipe:
             part.start(self)
-        self._started = time.perf_counter()
+        self.seconds = 0.0
 
     def __enter__(self) -> Self:
+        seconds = self.seconds
         self._hook.parsimon_run_started(search=self)
-        self._started = time.perf_counter()
+        self.seconds = seconds
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -105,9 +107,14 @@ class Search:
     def seconds(self) -> float:
         return time.perf_counter() - self._started
 
+    @seconds.setter
+    def seconds(self, seconds: float) -> None:
+        self._started = time.perf_counter() - seconds
+
     def stop(self, reason: str | None = "requested") -> None:
         """End the search after the current chunk of evaluations. Any thread may call this."""
-        self.stop_reason = self.stop_reason or reason
+        if reason and not self.stop_reason:
+            self.stop_reason, self.stopped_at = reason, [len(self.history), self.evaluations]
 
     def swap(self, **changes: Any) -> None:
         """Change components or settings between generations. New components start afresh."""
@@ -138,10 +145,10 @@ class Search:
         waiting = Population(genomes, {"slot": np.arange(len(genomes)), "size": sizes})
         for control in self.recipe["bloat_control"] if veto else ():
             waiting = waiting.take(~control.veto(waiting, self, self.rng))
-        if not len(waiting):
-            return self.population.take(slice(0)).with_columns(slot=waiting["slot"])
+        if not len(waiting) or (self.stop_reason and self.history):
+            return self.population.take(slice(0)).with_columns(slot=np.arange(0))
         done: list[Population] = []
-        while len(waiting) > (n := self._chunk) and not (done and self.stop_reason):
+        while len(waiting) > (n := self._chunk_size()) and not (done and self.stop_reason):
             done.append(self._evaluate_chunk(waiting.take(slice(n)), bounds))
             waiting = waiting.take(slice(n, None))
         if not (done and self.stop_reason):
@@ -176,6 +183,7 @@ class Search:
         limits = None if bounds is None else bounds[chunk["slot"]]
         answer = self.objective.evaluate(chunk.genomes, limits)
         pace = max(time.perf_counter() - began, 1e-9) / n
+        self.evaluations += n
         seconds = min(CHUNK_SECONDS, self._check_clock())
         fewest = 4 * self.n_jobs - 3  # several for each worker, or the slowest holds up the rest
         self._chunk = min(max(int(seconds / pace), fewest), 16 * max(n, self._chunk))
@@ -187,7 +195,6 @@ class Search:
         status = np.where(finite, EXACT, FAILED)
         if answer.bounded is not None:
             status[answer.bounded] = BOUNDED
-        self.evaluations += n
         self.failures.update(answer.reasons.values())
         if unexplained := n - int(np.count_nonzero(finite)) - len(answer.reasons):
             self.failures[NOT_FINITE] += unexplained
@@ -197,8 +204,16 @@ class Search:
             chunk = Population(answer.genomes, chunk.columns)
         return chunk.with_columns(**columns, **answer.columns)
 
+    def _chunk_size(self) -> int:
+        """A replay's chunk ends exactly where the first run was stopped."""
+        _, last = self.recipe.settings.stop_at or (0, 0)
+        return min(self._chunk, last - self.evaluations) if last > self.evaluations else self._chunk
+
     def _check_clock(self) -> float:
         """Stop if the time is up, and return the seconds left."""
+        if stop_at := self.recipe.settings.stop_at:
+            self.stop("stop_at" if (len(self.history), self.evaluations) >= stop_at else None)
+            return np.inf
         left = (self.recipe.settings.max_time or np.inf) - self.seconds
         if left <= 0:
             self.stop("max_time")

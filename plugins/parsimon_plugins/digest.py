@@ -1,6 +1,7 @@
 """A fingerprint of a run's data."""
 
 import hashlib
+import re
 from typing import Any
 
 import numpy as np
@@ -21,3 +22,8 @@ def digest(*tables: Any) -> str:
             else:
                 hashed.update(repr(rows.tolist()).encode())
     return hashed.hexdigest()
+
+
+def timeless(value: object) -> str:
+    """Its `repr`, without the memory addresses that differ from one process to the next."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

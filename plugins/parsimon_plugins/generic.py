@@ -1,5 +1,6 @@
 """What lets a search run on a user's own representation and objective."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -20,7 +21,8 @@ from parsimon_core import (
     Representation,
     Search,
 )
-from parsimon_plugins.workers import Failure, in_parallel
+from parsimon_plugins.digest import timeless
+from parsimon_plugins.workers import Failure, Workers
 
 
 class FunctionProblem(Problem):
@@ -34,6 +36,11 @@ class FunctionProblem(Problem):
     def describe(self) -> dict[str, Any]:
         return {"function": getattr(self.function, "__name__", type(self.function).__name__)}
 
+    def identity(self) -> Any:
+        """A function is known by its name and its own code, but not by the data that it reads."""
+        code = getattr(inspect.unwrap(self.function), "__code__", None)
+        return [self.describe(), code and timeless((code.co_code, code.co_consts, code.co_names))]
+
 
 class CallFunction(Objective):
     """Call the user's function on each decoded genome. An exception is a failed evaluation."""
@@ -43,13 +50,13 @@ class CallFunction(Objective):
 
     def start(self, search: Search) -> None:
         function = cast(FunctionProblem, search.problem).function
-        self._loss = lambda decoded: np.asarray(function(decoded), float).item()
-        self._decode, self._n_jobs = search.representation.decode, search.n_jobs
+        self._workers = Workers(lambda x: np.asarray(function(x), float).item(), search.n_jobs)
+        self._decode = search.representation.decode
 
     def evaluate(self, genomes: Genomes, bounds: Array | None) -> Evaluation:
         # Indexing copies an array, so a function that changes its argument changes no genome.
         decoded = [self._decode(genome) for genome in genomes[np.arange(len(genomes))]]
-        answers = in_parallel(self._loss, decoded, self._n_jobs)
+        answers = self._workers.map(decoded)
         reasons = {i: a.reason for i, a in enumerate(answers) if isinstance(a, Failure)}
         return Evaluation(
             np.array([np.nan if isinstance(a, Failure) else a for a in answers]), reasons

@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from functools import cache, cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from parsimon_plugins.sharing import Shared
 
 T = TypeVar("T")
 
@@ -16,17 +18,29 @@ class Failure(NamedTuple):
         return cls(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}")
 
 
-def in_parallel(
-    function: Callable[[Any], T], items: Sequence[Any], n_jobs: int
-) -> list[T | Failure]:
-    """The function's answers, in order. Each call has one BLAS thread, wherever it runs."""
-    shares = min(n_jobs, len(items))
-    if shares <= 1:
-        return _call_each(function, items)
-    from joblib import Parallel, delayed
+class Workers(Generic[T]):
+    """Calls one function. Each call has one BLAS thread, wherever it runs."""
 
-    parts = Parallel(n_jobs)(delayed(_call_each)(function, items[i::shares]) for i in range(shares))
-    return [parts[i % shares][i // shares] for i in range(len(items))]
+    def __init__(self, function: Callable[[Any], T], n_jobs: int) -> None:
+        self.function, self.n_jobs = function, n_jobs
+
+    @cached_property
+    def _shared(self) -> Shared[Callable[[Any], T]]:
+        return Shared(self.function)
+
+    def map(self, items: Sequence[Any]) -> list[T | Failure]:
+        """The answers, in order."""
+        n = min(self.n_jobs, len(items))
+        if n <= 1:
+            return _call_each(self.function, items)
+        from joblib import Parallel, delayed
+
+        parts = Parallel(self.n_jobs)(delayed(_task)(self._shared, items[i::n]) for i in range(n))
+        return [parts[i % n][i // n] for i in range(len(items))]
+
+
+def _task(function: Shared[Callable[[Any], T]], items: Sequence[Any]) -> list[T | Failure]:
+    return _call_each(function.value, items)
 
 
 def _call_each(function: Callable[[Any], T], items: Sequence[Any]) -> list[T | Failure]:

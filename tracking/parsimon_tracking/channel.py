@@ -53,7 +53,7 @@ class Channel:
             self._messages.write(json.dumps({"action": action, **arguments}).encode() + b"\n")
             self._messages.flush()
 
-    def ask(self, action: str, **arguments: Any) -> str:
+    def ask(self, action: str, **arguments: Any) -> Any:
         """Wait until this and everything before it is done."""
         ticket = uuid4().hex  # an interrupted call leaves its answer in the pipe
         with self._asking:

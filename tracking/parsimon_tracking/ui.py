@@ -10,9 +10,15 @@ from collections.abc import Callable
 
 from parsimon_core import ParsimonError
 from parsimon_tracking.channel import Channel, TrackingError
-from parsimon_tracking.store import environment, tracking_uri, without_credentials
-
-HOST = "127.0.0.1"
+from parsimon_tracking.recording import experiment_name
+from parsimon_tracking.store import (
+    UI_HOST,
+    environment,
+    is_server,
+    link,
+    tracking_uri,
+    without_credentials,
+)
 
 
 def serve(port: int, ready: Callable[[str], None]) -> int:
@@ -21,19 +27,21 @@ def serve(port: int, ready: Callable[[str], None]) -> int:
     If runs go to a tracking server, that has its own UI, so `ready` gets that link instead.
     """
     uri = tracking_uri()
-    remote = uri.startswith(("http://", "https://"))
+    remote = is_server(uri)
     if not remote and _listening(port):
         raise ParsimonError(f"Port {port} is in use; choose another with --port.")
     try:
-        experiment = Channel().ask("experiment")
+        experiment = os.environ.get("MLFLOW_EXPERIMENT_ID") or Channel().ask(
+            "experiment", name=experiment_name()
+        )
     except TrackingError as error:
         raise ParsimonError(f"Cannot open {without_credentials(uri)}: {error}") from None
-    page = f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
+    page = link(uri, experiment, port=port)
     if remote:
-        ready(without_credentials(uri).rstrip("/") + page)
+        ready(page)
         return 0
 
-    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", HOST, "--port", str(port)]
+    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", UI_HOST, "--port", str(port)]
     options = {
         "MLFLOW_BACKEND_STORE_URI": uri,  # not an argument, since it may hold a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -46,7 +54,7 @@ def serve(port: int, ready: Callable[[str], None]) -> int:
             while server.poll() is None and not _listening(port):
                 time.sleep(0.1)
             if server.poll() is None:
-                ready(f"http://{HOST}:{port}{page}")
+                ready(page)
             return max(server.wait(), 0)
         except KeyboardInterrupt:
             server.terminate()
@@ -58,7 +66,7 @@ def _listening(port: int) -> bool:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
         try:
-            probe.bind((HOST, port))
+            probe.bind((UI_HOST, port))
         except OSError:
             return True
     return False

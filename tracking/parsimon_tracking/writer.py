@@ -3,88 +3,125 @@
 import json
 import os
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cached_property
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from filelock import FileLock
 
-from parsimon_tracking.store import DEFAULT_FILE, DEFAULT_URI, tracking_uri, without_credentials
+from parsimon_tracking import sync
+from parsimon_tracking.client import PARENT, Closing, Opening, Point, Run, Store
+from parsimon_tracking.store import DEFAULT_URI, link, tracking_uri, without_credentials
 
-#: A step, a time in milliseconds, and figures by name.
-Row = tuple[int, int, Mapping[str, float]]
+store_at = cache(Store)
+
+
+class Journal:
+    """All that has been said of one run, so that it can be told again to the local store."""
+
+    def __init__(self, opening: Opening, lock: str | None, trouble: str | None) -> None:
+        self.opening, self.points, self.trouble = opening, list[Point](), trouble
+        self.run: Run | None = None
+        self.lost: str | None = None
+        self.held = ExitStack()
+        if lock:  # the writer of a killed process may still be closing this very run
+            with suppress(OSError):
+                self.held.enter_context(FileLock(lock, timeout=60))
+
+    def write(self, action: Callable[[Run], None]) -> None:
+        """In the user's store, or in the local one from the moment that fails."""
+        while not self.lost:
+            try:
+                if self.run is None:
+                    self.run = self._open()
+                    self.run.add(self.points)
+                return action(self.run)
+            except Exception as error:
+                self.run = None
+                if self.trouble:
+                    self.lost = _cause(error)
+                self.trouble = self.trouble or _cause(error)
+
+    def _open(self) -> Run:
+        opening, uri = self.opening, tracking_uri()
+        if not self.trouble:
+            return Run(store_at(uri), opening)
+        bound = {
+            sync.DESTINATION: without_credentials(uri),
+            sync.EXPERIMENT_ID: opening.experiment_id,
+        }
+        tags = opening.tags | {k: v for k, v in bound.items() if v and uri != DEFAULT_URI}
+        return Run(
+            store_at(DEFAULT_URI), replace(opening, tags=tags, experiment_id=None, resume=True)
+        )
 
 
 class Writer:
-    """Each public method is an action. A `key` stands for a run until MLflow has named it."""
+    """Each public method is an action. A `key` stands for a run, wherever it ends up."""
 
     def __init__(self) -> None:
-        self.runs: dict[str, str] = {}
+        self.journals: dict[str, Journal] = {}
+        self.closed: dict[str, Run] = {}
 
-    @cached_property
-    def client(self) -> Any:
-        from mlflow import MlflowClient
+    def start(self, opening: dict[str, Any], parent: str | None, lock: str | None) -> None:
+        given, above = Opening(**opening), self.journals.get(parent or "")
+        if above and above.run:
+            given.tags[PARENT] = above.run.id
+        journal = self.journals[given.key] = Journal(given, lock, above.trouble if above else None)
+        journal.write(lambda run: None)
+        self._tell_parent(journal)
 
-        with _first_use():
-            return MlflowClient()
+    def points(self, key: str, points: list[Point]) -> None:
+        self.journals[key].write(lambda run: run.add(points))
+        self.journals[key].points += points
 
-    def experiment(self) -> str:
-        from mlflow.exceptions import MlflowException
+    def finish(self, key: str, closing: dict[str, Any]) -> dict[str, Any]:
+        journal = self.journals.pop(key)
+        with journal.held:
+            journal.write(lambda run: run.close(Closing(**closing)))
+        self._tell_parent(journal)
+        if journal.run is None:
+            raise RuntimeError(journal.lost)
+        run = self.closed[journal.run.id] = journal.run
+        url = link(run.store.uri, run.experiment, run.id)
+        return {"run_id": run.id, "url": url, "trouble": journal.trouble}
 
-        if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
-            return chosen
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "parsimon"
-        if self.client.get_experiment_by_name(name) is None:
-            try:
-                return self.client.create_experiment(name)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
-        return self.client.get_experiment_by_name(name).experiment_id
+    def amend(self, run_id: str, points: list[Point]) -> None:
+        self.closed[run_id].add(points)
 
-    def start(self, key: str, name: str, began: int, params: Mapping[str, str]) -> None:
-        from mlflow.entities import Param
+    def experiment(self, name: str) -> str:
+        return store_at(tracking_uri()).experiment(name)
 
-        run = self.client.create_run(self.experiment(), start_time=began, run_name=name)
-        self.runs[key] = run.info.run_id
-        self.client.log_batch(self.runs[key], params=[Param(*item) for item in params.items()])
+    def fetch(self, run_id: str) -> dict[str, Any]:
+        client = store_at(tracking_uri()).client
+        data = client.get_run(run_id).data
+        with tempfile.TemporaryDirectory() as folder:
+            recipe = Path(client.download_artifacts(run_id, "recipe.toml", folder)).read_text(
+                "utf-8"
+            )
+        return {"params": data.params, "tags": data.tags, "recipe": recipe}
 
-    def text(self, key: str, name: str, content: str) -> None:
-        self.client.log_text(self.runs[key], content, name)
+    def sync(self) -> dict[str, Any]:
+        return sync.upload(store_at(DEFAULT_URI), store_at(tracking_uri()))
 
-    def rows(self, key: str, rows: list[Row]) -> None:
-        self.add(self.runs[key], rows)
-
-    def add(self, run_id: str, rows: list[Row]) -> str:
-        from mlflow.entities import Metric
-
-        metrics = [
-            Metric(name, value, at, step) for step, at, row in rows for name, value in row.items()
-        ]
-        self.client.log_batch(run_id, metrics=metrics)
-        return run_id
-
-    def finish(self, key: str, status: str, tags: Mapping[str, str], folder: str) -> str:
-        from mlflow.entities import RunTag
-
-        self.client.log_batch(self.runs[key], tags=[RunTag(*item) for item in tags.items()])
-        self.client.log_artifacts(self.runs[key], folder)
-        self.client.set_terminated(self.runs[key], status, round(1000 * time.time()))
-        return self.runs.pop(key)
-
-    def abandon(self, key: str, status: str) -> None:
-        with suppress(Exception):
-            run_id = self.runs.pop(key)
-            self.client.set_terminated(run_id, status)
+    def _tell_parent(self, child: Journal) -> None:
+        """A study follows its child to the local store, so that it waits for the server only once."""
+        for journal in self.journals.values():
+            is_parent = journal.run and journal.run.id == child.opening.tags.get(PARENT)
+            if is_parent and child.trouble and not journal.trouble:
+                journal.trouble, journal.run = child.trouble, None
+                journal.write(lambda run: None)
 
 
-def _first_use() -> AbstractContextManager[Any]:
-    """Processes that create one store together crash, so they take turns."""
-    return FileLock(f"{DEFAULT_FILE}.lock") if tracking_uri() == DEFAULT_URI else nullcontext()
+def _cause(error: Exception) -> str:
+    return without_credentials(" ".join(str(error).split()))[:300] or type(error).__name__
 
 
 def main() -> None:
@@ -98,22 +135,19 @@ def main() -> None:
         lines.put(b"")
 
     threading.Thread(target=drain, daemon=True).start()
-    writer, errors = Writer(), dict[str | None, str]()
+    writer = Writer()
     for message in map(json.loads, iter(lines.get, b"")):
-        action, ticket, key = message.pop("action"), message.pop("ticket", None), message.get("key")
-        result = None
-        if key not in errors:
-            try:
-                result = getattr(writer, action)(**message)
-            except Exception as error:
-                errors[key] = without_credentials(" ".join(str(error).split())) or repr(error)
-                writer.abandon(str(key), "FAILED")
+        action, ticket = message.pop("action"), message.pop("ticket", None)
+        try:
+            outcome = {"result": getattr(writer, action)(**message)}
+        except Exception as error:
+            outcome = {"error": _cause(error)}
         if ticket:
-            outcome = {"error": errors.pop(key)} if key in errors else {"result": result}
             with suppress(OSError):
                 print(json.dumps({"ticket": ticket, **outcome}), file=answers)
-    for key in list(writer.runs):
-        writer.abandon(key, "KILLED")
+    for key in list(writer.journals):
+        with suppress(RuntimeError):
+            writer.finish(key, {"status": "KILLED", "ended": round(1000 * time.time())})
     os._exit(0)  # all is stored; unloading MLflow would only keep the user's process waiting
 
 

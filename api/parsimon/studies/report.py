@@ -5,6 +5,7 @@ import io
 import json
 import os
 from collections.abc import Sequence
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,6 +39,8 @@ class StudyReport:
     def __init__(self, rows: Sequence[dict[str, Any]], held_out: bool) -> None:
         self.runs = pd.DataFrame(rows, columns=list(COLUMNS))
         self.measures = ["test_loss" if held_out else "loss", "size"]
+        self.run_id: str | None = None  # of the parent run in MLflow
+        self.url: str | None = None
         self._curves = [row.get("curves") for row in rows]
 
     @property
@@ -86,7 +89,7 @@ class StudyReport:
         rows = {
             k: t.astype(object).where(t.notna(), None).to_dict("records") for k, t in finite.items()
         }
-        return json.dumps(rows)
+        return json.dumps(rows | {"run_id": self.run_id, "url": self.url})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One HTML file that needs no other."""
@@ -95,6 +98,8 @@ class StudyReport:
     def _repr_html_(self) -> str:
         failed = self.runs.drop(self.finished.index)
         parts = [f"<p>{len(self.finished)} runs finished and {len(failed)} failed.</p>"]
+        if self.url:
+            parts.append(f'<p><a href="{escape(self.url)}">The study in MLflow</a></p>')
         if len(failed):
             parts += [
                 "<h3>Failed runs</h3>",
@@ -124,7 +129,7 @@ class StudyReport:
         if len(self.finished):
             tables = [self.summary, self.tests.query("effect >= 0.5")]
             lines += [t.to_string(index=False, float_format=_digits) for t in tables if len(t)]
-        return "\n\n".join(lines)
+        return "\n\n".join([*lines, self.url] if self.url else lines)
 
 
 def _digits(value: float) -> str:

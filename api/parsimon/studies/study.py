@@ -1,10 +1,12 @@
 """Recipes times seeds times data sets, in parallel and on the same splits."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import joblib
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
@@ -12,13 +14,19 @@ from rich.console import Console
 from rich.progress import track
 from sklearn.base import clone
 
+from parsimon.checkpoints import kept_text
 from parsimon.estimator import SearchEstimator
 from parsimon.running import workers
 from parsimon.studies.report import StudyReport
-from parsimon.studies.trial import Place, Trial
-from parsimon_core import ParsimonError, Recipe, RecipeError
+from parsimon.studies.trial import Trial
+from parsimon_core import ParsimonError, Recipe, RecipeError, Report
 from parsimon_core.errors import suggest
+from parsimon_core.files import check_version, write_atomically
 from parsimon_core.registry import validated
+from parsimon_plugins.sharing import Shared
+from parsimon_tracking.recording import Recording, Tracking, warning_only
+
+FORMAT_VERSION = 1
 
 
 class _Plan(BaseModel):
@@ -56,38 +64,84 @@ class Study:
         if y is None and not (isinstance(X, Mapping) and X):
             raise ParsimonError("Give a study X and y, or a dict of (X, y) by name.")
         trials = list(self._trials(X if y is None else {"data": (X, y)}))
-        outcomes = [trial.stored() for trial in trials]
-        missing = [i for i, outcome in enumerate(outcomes) if outcome is None]
-        done = joblib.Parallel(workers(self.n_jobs), return_as="generator", batch_size=1)(
-            joblib.delayed(trials[i].perform)() for i in missing
-        )
-        shown = track(
-            done, "Runs", len(missing), console=Console(stderr=True), disable=not self.verbose
-        )
-        for i, outcome in zip(missing, shown, strict=True):
-            outcomes[i] = outcome
-        rows = [
-            trial.labels | (outcome or {}) for trial, outcome in zip(trials, outcomes, strict=True)
-        ]
-        return StudyReport(rows, held_out=self.test_size > 0)
+        rows = [trial.labels | self._stored(trial) for trial in trials]
+        missing = [i for i, row in enumerate(rows) if "curves" not in row]
+        parent = self._parent(trials, plan)
+        try:
+            done = joblib.Parallel(
+                workers(self.n_jobs), return_as="generator_unordered", batch_size=1
+            )(joblib.delayed(Trial.perform)(trials[i], i) for i in missing)
+            console = Console(stderr=True)
+            for i, outcome, messages in track(
+                done, "Runs", len(missing), console=console, disable=not self.verbose
+            ):
+                if parent:
+                    outcome["run_id"] = parent.adopt(messages, _held_out(outcome)).run_id
+                self._store(trials[i], outcome)
+                rows[i] |= outcome
+        except BaseException as error:
+            if parent:
+                parent.finish(
+                    "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED", Report()
+                )
+            raise
+        report = StudyReport(rows, held_out=self.test_size > 0)
+        if parent:
+            table = {"runs.json": lambda path: path.write_text(report.to_json())}
+            files = Report(files={"report.html": report.save, **table})
+            report.run_id, report.url = parent.finish("FINISHED", files)
+        return report
 
     def _trials(self, datasets: Mapping[str, Any]) -> Iterator[Trial]:
         estimators = self._estimators()
-        if self.checkpoint is not None:
-            Path(self.checkpoint).mkdir(parents=True, exist_ok=True)
         for name, (X, y) in datasets.items():
             if len(X) != len(y):
                 raise ParsimonError(f"In {name!r}, X has {len(X)} rows but y has {len(y)}.")
-            data_key = joblib.hash((X, y)) if self.checkpoint is not None else None
+            data, data_key = Shared((X, y)), self.checkpoint is not None and joblib.hash((X, y))
             for seed in range(self.random_state, self.random_state + self.runs):
                 split = (self.test_size, seed if self.resplit else self.random_state)
                 for label, estimator in estimators.items():
-                    file = None
-                    if self.checkpoint is not None:
-                        key = joblib.hash((data_key, split, seed, estimator.fingerprint()))
-                        file = Path(self.checkpoint, f"{key}.json").resolve()
+                    key = (
+                        joblib.hash((data_key, split, seed, estimator.fingerprint()))
+                        if data_key
+                        else None
+                    )
                     labels = {"dataset": str(name), "recipe": label, "seed": seed}
-                    yield Trial(labels, estimator, X, y, split, file, Place.here())
+                    yield Trial(
+                        labels, estimator, data, split, key, Tracking.of(estimator.tracking)
+                    )
+
+    def _parent(self, trials: list[Trial], plan: dict[str, Any]) -> Recording | None:
+        """The study's own run. With a checkpoint folder, a study that goes on keeps it."""
+        key = None
+        if self.checkpoint is not None:
+            first = joblib.hash([t.key for t in trials if t.labels["seed"] == self.random_state])
+            key = kept_text(Path(self.checkpoint, f"{first}.run"), uuid4().hex)
+        if options := trials[0].tracking:
+            labels = ", ".join(dict.fromkeys(trial.labels["recipe"] for trial in trials))
+            params = {f"study.{name}": value for name, value in plan.items() if name != "runs"}
+            with warning_only():
+                return Recording(f"study of {labels}", params, options, key)
+        return None
+
+    def _stored(self, trial: Trial) -> dict[str, Any]:
+        if (
+            self.checkpoint is None
+            or not (file := Path(self.checkpoint, f"{trial.key}.json")).exists()
+        ):
+            return {}
+        try:
+            outcome = json.loads(file.read_bytes())
+            version = outcome.pop("format_version")
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise ParsimonError(f"{str(file)!r} is damaged; delete it to rerun it.") from None
+        check_version(version, FORMAT_VERSION, repr(str(file)))
+        return outcome
+
+    def _store(self, trial: Trial, outcome: dict[str, Any]) -> None:
+        if self.checkpoint is not None and "error" not in outcome:
+            stored = json.dumps({"format_version": FORMAT_VERSION, **outcome})
+            write_atomically(Path(self.checkpoint, f"{trial.key}.json"), stored.encode())
 
     def _estimators(self) -> dict[str, SearchEstimator]:
         """One per label, checked now and with every name looked up, for workers that lack it."""
@@ -115,3 +169,7 @@ class Study:
         if not estimators:
             raise RecipeError("A study needs at least one recipe.")
         return estimators
+
+
+def _held_out(outcome: dict[str, Any]) -> dict[str, float]:
+    return {"test_loss": outcome["test_loss"]} if "test_loss" in outcome else {}

@@ -1,82 +1,47 @@
-"""One run of a study, as a task for a worker."""
+"""One run of a study, as a task for a worker. A worker neither logs nor writes a file."""
 
-import json
-import os
 import time
 import warnings
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
 from parsimon.estimator import SearchEstimator
-from parsimon.inputs import hold_out
-from parsimon_core import ParsimonError
-from parsimon_core.files import check_version, write_atomically
+from parsimon.inputs import hold_out, split_tag
+from parsimon_plugins.sharing import Shared
 from parsimon_plugins.workers import Failure
-
-FORMAT_VERSION = 1
-
-
-@dataclass
-class Place:
-    """Where the caller's runs are logged. A reused worker has an earlier caller's."""
-
-    folder: Path
-    variables: dict[str, str]
-
-    @classmethod
-    def here(cls) -> "Place":
-        ours = {k: v for k, v in os.environ.items() if k.startswith(("MLFLOW_", "PARSIMON_"))}
-        return cls(Path.cwd(), ours)
-
-    def enter(self) -> None:
-        if self.folder.is_dir():
-            os.chdir(self.folder)
-        for name in self.here().variables.keys() - self.variables.keys():
-            del os.environ[name]
-        os.environ.update(self.variables)
+from parsimon_tracking.recording import Tracking
 
 
 @dataclass
 class Trial:
     labels: dict[str, Any]
     estimator: SearchEstimator
-    X: Any
-    y: Any
+    data: Shared[tuple[Any, Any]]
     split: tuple[float, int]  # the test size and the seed
-    file: Path | None
-    place: Place
+    key: str | None  # of all that its outcome depends on
+    tracking: Tracking | None
 
-    def stored(self) -> dict[str, Any] | None:
-        if not (self.file and self.file.exists()):
-            return None
-        try:
-            outcome = json.loads(self.file.read_bytes())
-            version = outcome.pop("format_version")
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise ParsimonError(f"{str(self.file)!r} is damaged; delete it to rerun it.") from None
-        check_version(version, FORMAT_VERSION, repr(str(self.file)))
-        return outcome
-
-    def perform(self) -> dict[str, Any]:
-        self.place.enter()
+    def perform(self, index: int) -> tuple[int, dict[str, Any], list[dict[str, Any]]]:
+        """The index, the outcome, and the run's messages for MLflow."""
+        messages: list[dict[str, Any]] = []
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The formula is not finite")
-                outcome = self._outcome()
+                return index, self._outcome(messages), messages
         except Exception as error:
-            return {"error": Failure.of(error).reason}
-        if self.file:
-            stored = {"format_version": FORMAT_VERSION, **outcome}
-            write_atomically(self.file, json.dumps(stored).encode())
-        return outcome
+            return index, {"error": Failure.of(error).reason}, messages
 
-    def _outcome(self) -> dict[str, Any]:
-        (share, seed), X, y = self.split, self.X, self.y
-        estimator = clone(self.estimator).set_params(random_state=self.labels["seed"])
+    def _outcome(self, messages: list[dict[str, Any]]) -> dict[str, Any]:
+        (share, seed), (X, y), options = self.split, self.data.value, self.tracking
+        if options:
+            tags = {**options.tags, "dataset": self.labels["dataset"], **split_tag(share, seed)}
+            options = replace(options, tags=tags, defer=messages)
+        estimator = clone(self.estimator).set_params(
+            random_state=self.labels["seed"], tracking=options, n_jobs=self.estimator.n_jobs or 1
+        )
         if share:
             X, X_test, y, y_test = hold_out(X, y, share, seed, is_classifier(estimator))
         began = time.perf_counter()
@@ -88,6 +53,5 @@ class Trial:
             "seconds": seconds,
             "generations": len(history),
             "evaluations": estimator.n_evaluations_,
-            "run_id": estimator.run_id_,
             "curves": {name: history[name].tolist() for name in ("best_loss", "best_size")},
         }

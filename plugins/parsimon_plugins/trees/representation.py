@@ -129,6 +129,14 @@ class TreeRepresentation(Representation):
         constants = Trees(means, np.arange(len(genomes)), found.astype(np.int64))
         return self.graft(genomes, cuts, constants), found
 
+    def to_arrays(self, genomes: Trees) -> tuple[Array, ...]:
+        return Trees.join([genomes]).arrays
+
+    def from_arrays(self, stored: list[Array]) -> Trees:
+        nodes, start, length = stored
+        trees = Trees(nodes.astype(NODE), start.astype(np.int64), length.astype(np.int64))
+        return self.checked(trees, "A checkpoint")
+
     def size(self, genomes: Trees) -> Array:
         return genomes.length
 
@@ -137,7 +145,7 @@ class TreeRepresentation(Representation):
 
     def checked(self, genomes: Any, maker: object) -> Trees:
         """The trees, if kernels can trust them."""
-        if not isinstance(trees := genomes, Trees):
+        if not (isinstance(trees := genomes, Trees) and trees.start.shape == trees.length.shape):
             raise PluginError(f"{maker} returned {type(trees).__name__} in place of Trees.")
         bad = self._shape.first_malformed(*trees.arrays, self.primitives.arities, self.n_columns)
         if bad >= 0:

@@ -9,7 +9,7 @@ from pydantic import Field
 from parsimon_core import Array, Evaluation, Objective, Population, Search
 from parsimon_plugins.vectors.problem import ModelProblem
 from parsimon_plugins.vectors.representation import Candidate
-from parsimon_plugins.workers import Failure, in_parallel, one_thread
+from parsimon_plugins.workers import Failure, Workers, one_thread
 
 
 class CrossValidation(Objective):
@@ -25,7 +25,8 @@ class CrossValidation(Objective):
 
     def start(self, search: Search) -> None:
         self._problem = problem = cast(ModelProblem, search.problem)
-        self._decode, self._n_jobs = search.representation.decode, search.n_jobs
+        self._decode = search.representation.decode
+        self._workers = Workers(problem.cross_validate, search.n_jobs)
         with one_thread():
             self._shortcut = problem.family.fast_scorer(problem) if problem.family else None
         self._known: dict[tuple[Any, ...], tuple[Array, float] | Failure] = {}
@@ -39,7 +40,7 @@ class CrossValidation(Objective):
             with one_thread():
                 known.update((key, found) for key, c in new.items() if (found := shortcut(c)))
         left = {key: c for key, c in new.items() if key not in known}
-        answers = in_parallel(self._problem.cross_validate, list(left.values()), self._n_jobs)
+        answers = self._workers.map(list(left.values()))
         known.update(zip(left, answers, strict=True))
 
         scores, inner = np.full((len(keys), len(self._problem.folds)), np.nan), np.zeros(len(keys))

@@ -10,7 +10,7 @@ import numpy as np
 
 from parsimon_core import Array, Model, Problem
 from parsimon_core.registry import registry
-from parsimon_plugins.digest import digest
+from parsimon_plugins.digest import digest, timeless
 from parsimon_plugins.generic import FunctionProblem
 from parsimon_plugins.vectors.genes import Layout
 from parsimon_plugins.vectors.representation import Candidate
@@ -27,6 +27,9 @@ class BoxProblem(FunctionProblem):
     def __init__(self, function: Callable[[Candidate], float], layout: Layout) -> None:
         super().__init__(function)
         self.layout = layout
+
+    def identity(self) -> Any:
+        return [super().identity(), timeless(self.layout)]
 
 
 @dataclass
@@ -56,6 +59,12 @@ class ModelProblem(Problem):
             "space": ", ".join(f"{k}: {gene}" for k, gene in self.layout.parameters.items()),
             "max_features": self.layout.max_features,
         }
+
+    def identity(self) -> Any:
+        settings = (self.estimator.get_params(), type(self.estimator), self.scoring, self.layout)
+        arrays = [*(rows for fold in self.folds for rows in fold), *self.fit_parameters.values()]
+        metadata = [*self.fit_parameters, digest(*map(np.atleast_1d, arrays))]
+        return [self.describe(), timeless(settings), metadata]
 
     def configured(self, parameters: Mapping[str, Any]) -> Any:
         """A new estimator with these hyperparameters."""

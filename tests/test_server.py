@@ -1,0 +1,117 @@
+"""Against a real MLflow server: its pages, and runs that outlive it."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+import pytest
+from mlflow import MlflowClient
+
+import parsimon
+from helpers import QUICK, Server
+from parsimon import Study, SymbolicRegressor, TrackingWarning, minimize
+
+
+@pytest.fixture
+def server(tracked, tmp_path_factory, monkeypatch):
+    server = Server(tmp_path_factory.mktemp("server"))
+    server.start()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.address.replace("//", "//me:secret@"))
+    yield server
+    server.stop()
+
+
+def test_runs_outlive_their_server_and_sync_uploads_each_once(server, tracked, table, python):
+    class Outage(parsimon.Stop):
+        """Strikes once the server has the run's first generation."""
+
+        how: int
+
+        def reason(self, search):
+            while len(search.history) == 1 and not remote.search_runs(
+                ["1"], f"params.seed = '{search.seed}' and metrics.`loss/best` > -1"
+            ):
+                pass
+            if len(search.history) == 3:
+                server.signal(self.how)
+
+    remote, options, results = MlflowClient(server.address), {"max_generations": 9}, []
+    for seed, stop in enumerate([Outage(how=signal.SIGSTOP), Outage(how=signal.SIGKILL), None]):
+        with pytest.warns(TrackingWarning, match=r"kept in .*mlflow\.db.*parsimon sync") as caught:
+            results.append(minimize(sum, [(0, 1)], stop=stop, random_state=seed, **options))
+        server.signal(signal.SIGCONT)
+        assert len(caught) == 1
+        assert "secret" not in str(caught[0].message)
+    with pytest.warns(TrackingWarning, match="kept in") as caught:
+        Study(SymbolicRegressor(**QUICK), ["ehd-gp"], runs=2, n_jobs=1, random_state=7).run(*table)
+    assert len(caught) == 1
+    refused = python("-m", "parsimon", "sync")
+    assert (refused.returncode, "still here" in refused.stderr) == (1, True)
+    assert "secret" not in refused.stderr
+    assert not any(b"secret@" in p.read_bytes() for p in Path().rglob("*") if p.is_file())
+
+    server.stop()
+    server.start()
+    assert python("-m", "parsimon", "sync").stdout == "Uploaded 6 runs.\n"
+    assert python("-m", "parsimon", "sync").stdout == "Uploaded 0 runs.\n"
+    runs = {run.data.params.get("seed"): run for run in remote.search_runs(["1"])}
+    assert [run.info.status for run in remote.search_runs(["1"])] == ["FINISHED"] * 6
+    for seed, result in enumerate(results):
+        run_id = runs[str(seed)].info.run_id
+        logged = sorted((m.step, m.value) for m in remote.get_metric_history(run_id, "loss/best"))
+        assert logged == list(enumerate(result.history["best_loss"]))
+        assert "recipe.toml" in [artifact.path for artifact in remote.list_artifacts(run_id)]
+    assert runs["8"].data.tags["mlflow.parentRunId"] == runs[None].info.run_id
+
+
+def test_the_ui_listens_on_loopback_and_ends_with_its_command(server, python, monkeypatch):
+    sockets = [s for p in server.family for s in p.net_connections() if s.status == "LISTEN"]
+    assert {s.laddr.ip for s in sockets} == {"127.0.0.1"}
+    assert python("-m", "parsimon", "ui").stdout == f"Open {server.link}\n"
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    assert "is in use" in python("-m", "parsimon", "ui", "--port", server.port).stderr
+    server.process.terminate()
+    _, alive = psutil.wait_procs(server.family, timeout=5)
+    assert not [p for p in alive if p.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs `chromium` on the PATH")
+def test_a_browser_compares_a_studys_runs(server, table):
+    from playwright.sync_api import expect, sync_playwright
+
+    recipes = {"plain": "ehd-gp", "tarpeian": {"recipe": "ehd-gp", "bloat_control": "tarpeian"}}
+    report = Study(SymbolicRegressor(**QUICK), recipes, runs=2, n_jobs=1).run(*table)
+    ids = quote(json.dumps(list(report.runs.run_id)))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1400, "height": 1100})
+        page.route(lambda url: not url.startswith(server.address), lambda route: route.abort())
+        expect.set_options(timeout=60_000)
+
+        def keep(name):
+            if folder := os.environ.get("PARSIMON_SCREENSHOTS"):
+                page.wait_for_timeout(2000)
+                page.screenshot(path=Path(folder, f"{name}.png"))
+
+        page.goto(report.url)
+        expect(page.get_by_text("study of plain, tarpeian").first).to_be_visible()
+        keep("study")
+
+        page.goto(f'{server.address}/#/compare-runs?runs={ids}&experiments=["1"]')
+        page.get_by_role("switch", name="Show diff only").first.check(force=True)
+        parameters = page.get_by_label("Compare parameters")
+        expect(parameters.get_by_text("bloat_control.tarpeian.rate", exact=True)).to_be_attached()
+        expect(parameters.get_by_text("population_size", exact=True)).to_have_count(0)
+        parameters.scroll_into_view_if_needed()
+        keep("compare")
+
+        page.goto(f"{server.link}&compareRunsMode=CHART")
+        for metric in ("size/mean", "loss/best"):
+            page.get_by_placeholder("Search metric charts").fill(metric)
+            expect(page.get_by_title(metric, exact=True).first).to_be_visible()
+            expect(page.locator(".scatterlayer .trace .js-line")).to_have_count(4)
+        keep("curves")
