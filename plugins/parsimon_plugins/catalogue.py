@@ -8,14 +8,12 @@ from parsimon_plugins.bloat import limits, mating, pruning, ranking
 from parsimon_plugins.trees import complexity, functions, mutations, objective
 from parsimon_plugins.trees import operators as tree_operators
 from parsimon_plugins.trees import representation as trees
-from parsimon_plugins.vectors import cross_validation, families, swarm
-from parsimon_plugins.vectors import operators as vector_operators
-from parsimon_plugins.vectors import representation as vectors
+from parsimon_plugins.vectors import catalogue as vectors
 
 MODULES = (
     *(ending, generic, schemes, selection, limits, mating, pruning, ranking),
     *(complexity, functions, mutations, objective, tree_operators, trees),
-    *(cross_validation, families, swarm, vector_operators, vectors),
+    *vectors.MODULES,
 )
 
 

@@ -1,9 +1,8 @@
-"""The command line. Results go to standard output; progress, warnings and errors do not."""
+"""The commands that search a table or predict for one."""
 
 import json
 import os
 import sys
-import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,21 +10,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from parsimon.cli.app import AsJson, File, app
 from parsimon_core import ParsimonError
-from parsimon_core.registry import registry
 
 INTERRUPTED = 130
 
-app = typer.Typer(
-    help="Find the simplest model that fits the data.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-File = Annotated[Path, Argument(help="A CSV file with a header.")]
 Target = Annotated[str, Option(help="The column to predict.")]
 Family = Annotated[
     str | None, Option(help="Search this family's features and hyperparameters, e.g. ridge.")
@@ -182,74 +171,6 @@ def predict(
     loaded, table = load_model(model, trust), read_table(file)
     require_columns(table, loaded.features)
     write_predictions(loaded.predict(numeric(table[loaded.features])), sys.stdout)
-
-
-@app.command()
-def plugins(as_json: AsJson = False) -> None:
-    """List the installed components and recipes."""
-    from parsimon.listing import installed, show
-
-    if as_json:
-        print(json.dumps({"components": installed(), "broken": registry().broken}))
-    else:
-        show(installed())
-
-
-@app.command()
-def ui(
-    port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 5000,
-) -> None:
-    """Start MLflow's UI on this folder's runs."""
-    from parsimon_tracking.ui import serve
-
-    print("Starting MLflow's UI; Ctrl-C stops it.", file=sys.stderr)
-    raise typer.Exit(serve(port, lambda link: print(f"Open {link}", flush=True)))
-
-
-@app.command()
-def rerun(
-    run_id: Annotated[str, Argument(help="An MLflow run's id.")],
-    file: File,
-    target: Annotated[str | None, Option(help="For a run that was made from Python.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Replay a run on its own data, and tell whether it finds the same model."""
-    from parsimon import replay
-    from parsimon.tables import read_table
-
-    found = replay.rerun(run_id, read_table(file), target)
-    lines = [found["model"], *filter(None, [found["url"]])]
-    print(json.dumps(found) if as_json else "\n".join(lines))
-    if not found["same"]:
-        raise ParsimonError("The replay found another model; compare the two runs' versions.json.")
-
-
-@app.command()
-def sync() -> None:
-    """Upload the runs that were kept here because MLFLOW_TRACKING_URI could not be reached."""
-    from parsimon_tracking.channel import Channel, TrackingError
-    from parsimon_tracking.store import DEFAULT_FILE
-
-    if not Path(DEFAULT_FILE).exists():
-        raise ParsimonError(f"This folder has no {DEFAULT_FILE}, so no run was kept here.")
-    try:
-        found = Channel.current().ask("sync")
-    except TrackingError as error:
-        raise ParsimonError(f"The upload stopped, and the runs are still here: {error}") from None
-    print(f"Uploaded {found['uploaded']} run{'s' * (found['uploaded'] != 1)}.")
-    for uri in found["elsewhere"]:
-        print(f"Others wait for {uri}; set MLFLOW_TRACKING_URI to that and run this again.")
-
-
-def main() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    try:
-        app()
-    except ParsimonError as error:
-        sys.exit(f"Error: {' '.join(str(error).split())}")
-    except OSError as error:
-        where = f" {error.filename!r}" if error.filename else " a file"
-        sys.exit(f"Error: Cannot use{where}: {(error.strerror or str(error)).lower()}.")
 
 
 def _check_destination(out: Path | None, source: Path) -> None:

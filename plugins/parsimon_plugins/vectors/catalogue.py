@@ -1,0 +1,5 @@
+"""The modules that define the components for vectors."""
+
+from parsimon_plugins.vectors import cross_validation, families, operators, representation, swarm
+
+MODULES = (cross_validation, families, swarm, operators, representation)
