@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from parsimon.optimise import Result as Result
     from parsimon.optimise import minimize as minimize
     from parsimon.optimise import search as search
+    from parsimon.running import observed as observed
     from parsimon.studies.report import StudyReport as StudyReport
     from parsimon.studies.study import Study as Study
     from parsimon.symbolic import SymbolicRegressor as SymbolicRegressor
@@ -43,6 +44,7 @@ _LAZY = {
     "TreeMutation": "parsimon_plugins.trees.mutations",
     "Trees": "parsimon_plugins.trees.genome",
     "minimize": "parsimon.optimise",
+    "observed": "parsimon.running",
     "search": "parsimon.optimise",
 }
 
@@ -52,6 +54,8 @@ __all__ = [*parsimon_core.__all__, *_LAZY]
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("parsimon")
+    if name == "testing":
+        return import_module("parsimon.testing")
     if name not in _LAZY:
         raise AttributeError(f"module 'parsimon' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)

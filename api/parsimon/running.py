@@ -1,8 +1,9 @@
 """How every interface runs a search to its end."""
 
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,18 @@ from parsimon.checkpoints import Checkpoints, kept_text
 from parsimon.figures import figures
 from parsimon_core import ParsimonError, Problem, Recipe, Report, Search
 from parsimon_tracking.recording import without_autolog
+
+_observers: ContextVar[tuple[object, ...]] = ContextVar("observers", default=())
+
+
+@contextmanager
+def observed(*observers: object) -> Iterator[None]:
+    """Have these, and no others, observe each search that this thread starts in the block."""
+    token = _observers.set(observers)
+    try:
+        yield
+    finally:
+        _observers.reset(token)
 
 
 def load_recipe(recipe: Any, auto: str | Recipe) -> Recipe:
@@ -48,7 +61,7 @@ def run(
 
     Ctrl-C after the first generation ends it with the `stop_reason` "interrupted".
     """
-    observers = []
+    observers = list(_observers.get())
     if verbose:
         from parsimon.progress import ProgressBar
 
@@ -65,7 +78,7 @@ def run(
         found = conclude(search)
         return Report(found.metrics, found.texts, {**figures(search), **found.files})
 
-    with without_autolog(), search:
+    with observed(), without_autolog(), search:  # a search inside this one is not observed
         try:
             for _ in search:
                 if saves:

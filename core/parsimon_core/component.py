@@ -1,12 +1,18 @@
 """What every strategy has in common, and the problem that strategies are set to."""
 
 from collections.abc import Set
+from inspect import getattr_static, isfunction
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
+from parsimon_core.contracts import guarded
+
 if TYPE_CHECKING:
     from parsimon_core.search import Search
+
+#: The test suite holds these to the contracts, so they do not pay for a guard on each call.
+BUILT_IN = ("parsimon_core.", "parsimon_plugins.")
 
 
 class Problem:
@@ -46,6 +52,8 @@ class Component(BaseModel):
     offers: ClassVar[Set[str]] = frozenset()
     #: The kinds that this component calls. One that nothing calls is refused.
     uses: ClassVar[Set[str]] = frozenset()
+    #: The distribution that brought it, which the registry fills in.
+    package: ClassVar[str | None] = None
 
     _state: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -53,6 +61,10 @@ class Component(BaseModel):
         super().__init_subclass__(**options)
         if "name" not in cls.__dict__:
             cls.name = cls.__name__.lower()
+        cls.package = None
+        if not cls.__module__.startswith(BUILT_IN):
+            for name, method in own_methods(cls).items():
+                setattr(cls, name, guarded(name, method))
 
     @property
     def state(self) -> dict[str, Any]:
@@ -81,4 +93,15 @@ class Component(BaseModel):
         return {"name": self.name, **parameters}
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.name!r}"
+        foreign = self.package not in (None, "parsimon")
+        return f"{self.kind} {self.name!r}" + f" of the package {self.package!r}" * foreign
+
+
+def own_methods(component: type[Component]) -> dict[str, Any]:
+    """The methods of its kind that a component, or a base below the kind, defines."""
+    kinds = [base for base in component.__mro__ if base.__module__.startswith("parsimon_core.")]
+    declared = {name: item for base in kinds[::-1] for name, item in vars(base).items()}
+    found = {n: getattr_static(component, n) for n in declared if not n.startswith(("_", "model_"))}
+    return {
+        name: item for name, item in found.items() if isfunction(item) and item != declared[name]
+    }

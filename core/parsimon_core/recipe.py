@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,9 +17,15 @@ from parsimon_core.kinds import KINDS
 from parsimon_core.registry import registry, validated
 
 FORMAT_VERSION = 1
+MOST_BYTES, MOST_NESTING, MOST_COMPONENTS = 1_000_000, 32, 1000
 REQUIRED = ("representation", "initialiser", "objective", "scheme", "complexity", "choice")
 SINGLE = ("representation", "initialiser", "objective", "loss", "scheme", "choice", "model")
+FIXED = frozenset({"representation", "objective", "loss", "function", "model"})  # during a search
 CALLED_BY_THE_LOOP = frozenset({*REQUIRED, "bloat_control", "refinement", "stop"})
+
+
+class Swap(BaseModel, extra="allow", frozen=True):
+    generation: Annotated[int, Field(ge=1)]
 
 
 class Settings(BaseModel):
@@ -32,6 +39,8 @@ class Settings(BaseModel):
     tolerance: Annotated[float, Field(ge=0)] | None = None
     #: A search's `stopped_at`, to replay it to that point in place of `max_time`.
     stop_at: tuple[int, int] | None = None
+    #: Changes to make on the way: the keywords of `Search.swap`, with the `generation` to begin.
+    swaps: tuple[Swap, ...] | None = None
 
 
 class Recipe:
@@ -43,6 +52,8 @@ class Recipe:
             raise RecipeError(f"A recipe has no setting {key!r}; {suggest(key, valid)}")
         given = {key: value for key, value in choices.items() if value is not None}
         self.components = {kind: _build(kind, given.pop(kind)) for kind in KINDS if kind in given}
+        if sum(map(len, self.components.values())) > MOST_COMPONENTS:
+            raise RecipeError(f"A recipe holds at most {MOST_COMPONENTS:,} components.")
         self.settings = validated(Settings, given, "the recipe")
 
     @classmethod
@@ -56,7 +67,7 @@ class Recipe:
         if isinstance(source, str) and (source in known or not (path.suffix or path.is_file())):
             path = registry().find("recipe", source, known)
         try:
-            choices = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            choices = _read(path)
             check_version(choices.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, "it")
             base = cls()
             if "base" in choices:
@@ -78,6 +89,12 @@ class Recipe:
             changed.components.pop(kind, None)
         return changed
 
+    def swapped(self, **changes: Any) -> Self:
+        """`replace`, for a search that has begun."""
+        for kind in changes.keys() & FIXED:
+            raise RecipeError(f"The {kind} cannot change during a search.")
+        return self.replace(**changes)
+
     def with_defaults(self, **defaults: Any) -> Self:
         """A copy in which these fill the kinds that the recipe leaves open."""
         filled = type(self)(**defaults | self._choices())
@@ -95,6 +112,9 @@ class Recipe:
             if not self[kind]:
                 names = listing(registry().components[kind], 20)
                 raise RecipeError(f"The recipe has no {kind}; choose from {names}.")
+        later = self.replace(swaps=()) if self.settings.swaps else self
+        for swap in self.settings.swaps or ():
+            (later := later.swapped(**swap.model_extra or {})).check(problem)
         offered = self.offers(problem)
         for part in self:
             if missing := part.needs - offered:
@@ -116,13 +136,16 @@ class Recipe:
                     + (f"drop it or choose {listing(users)}." if users else "drop it.")
                 )
 
-    def to_toml(self) -> str:
+    def to_dict(self) -> dict[str, Any]:
         """Every component with every parameter, so that later defaults do not change it."""
-        table = {"format_version": FORMAT_VERSION, **self.settings.model_dump(exclude_none=True)}
+        table = self.settings.model_dump(mode="json", exclude_none=True)
         for kind, parts in self.components.items():
             entries = [{k: v for k, v in p.settings().items() if v is not None} for p in parts]
             table[kind] = entries[0] if len(entries) == 1 else entries
-        return tomli_w.dumps(table)
+        return table
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({"format_version": FORMAT_VERSION, **self.to_dict()})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(path, self.to_toml().encode())
@@ -144,6 +167,21 @@ class Recipe:
 
     def __repr__(self) -> str:
         return f"<Recipe {self.settings.name!r}>"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        if len(content := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+            raise RecipeError(f"It is larger than the limit of {MOST_BYTES:,} bytes.")
+    with suppress(RecursionError):
+        if _nesting(choices := tomllib.loads(content.decode("utf-8-sig"))) <= MOST_NESTING:
+            return choices
+    raise RecipeError(f"It nests deeper than the limit of {MOST_NESTING} levels.")
+
+
+def _nesting(value: Any) -> int:
+    inner = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(_nesting, inner), default=0) if isinstance(inner, list) else 0
 
 
 def _could_work(component: type[Component], offered: set[str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -29,9 +30,11 @@ class Registry:
         self.components: dict[str, dict[str, type[Component]]] = {kind: {} for kind in KINDS}
         self.recipes: dict[str, Path] = {}
         self.packages: dict[tuple[str, str], str] = {}  # (kind, name) -> the package that has it
+        self._modules: dict[str, str] = {}  # of each entry point -> its package
         self.broken: list[str] = []  # one sentence per plugin that was skipped
         for point in sorted(entry_points(group="parsimon")):
             package = point.dist.name if point.dist else point.module
+            self._modules[point.module] = package
             try:
                 self._load(point.load(), package)
             except PluginError:
@@ -66,6 +69,7 @@ class Registry:
         if self.components[component.kind].get(component.name) is not component:
             self._claim(component.kind, component.name, package)
             self.components[component.kind][component.name] = component
+            component.package = None if package == REGISTERED else package
 
     def _claim(self, kind: str, name: str, package: str) -> None:
         owner = self.packages.get((kind, name))
@@ -78,6 +82,16 @@ class Registry:
             message = f"The registered {kind} {name!r} replaces the one from {owner!r}."
             warnings.warn(message, PluginWarning, stacklevel=4)
         self.packages[kind, name] = package
+
+    def blame(self, error: Exception) -> None:
+        """Raise a `PluginError` if this error came through a hook of another package."""
+        for frame, _ in walk_tb(error.__traceback__):
+            module = frame.f_globals.get("__name__", "")
+            if (package := self._modules.get(module, "parsimon")) != "parsimon":
+                raise PluginError(
+                    f"The plugin {module!r} of the package {package!r} failed in "
+                    f"`{frame.f_code.co_name}` with {type(error).__name__}: {error}"
+                ) from error
 
     def find(self, kind: str, name: str, among: Mapping[str, T]) -> T:
         if name not in among:

@@ -3,14 +3,14 @@
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from parsimon_core.component import Problem
-from parsimon_core.errors import ParsimonError, PluginError, RecipeError
+from parsimon_core.errors import ParsimonError
 from parsimon_core.front import challengers, non_dominated
 from parsimon_core.hooks import Report, plugin_manager
 from parsimon_core.kinds import Objective, Representation
@@ -52,7 +52,7 @@ class Search:
         info: dict[str, Any] | None = None,
     ) -> None:
         recipe.check(problem)
-        self.recipe = recipe.replace(**_fresh(recipe, recipe.components))
+        self._given, self.recipe = recipe, recipe.replace(**_fresh(recipe, recipe.components))
         self.problem, self.n_jobs, self.info = problem, n_jobs, info or {}
         self.representation: Representation = self.recipe["representation"][0]
         self.objective: Objective = self.recipe["objective"][0]
@@ -66,19 +66,19 @@ class Search:
         self.stopped_at: list[int] | None = None  # generations finished, and evaluations
         self.report = Report()
         self._hook = plugin_manager([*registry().plugins, *observers]).hook
-        self._chunk = 1
+        self._chunk, self._stop_requested = 1, False
         for part in self.recipe:
             part.start(self)
         self.seconds = 0.0
 
     def __enter__(self) -> Self:
         seconds = self.seconds
-        self._hook.parsimon_run_started(search=self)
+        self._notify(self._hook.parsimon_run_started)
         self.seconds = seconds
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._hook.parsimon_run_finished(search=self, report=self.report, error=error)
+        self._notify(self._hook.parsimon_run_finished, report=self.report, error=error)
 
     def __iter__(self) -> Iterator[Generation]:
         while not (self.history and self.stop_reason):
@@ -95,12 +95,15 @@ class Search:
             self._update_front()
             failed_share = (self.failures.total() - failed) / max(1, self.evaluations - evaluated)
             generation = self._record(failed_share)
-            self._hook.parsimon_generation_finished(search=self, generation=generation)
             for rule in self.recipe["stop"]:
                 self.stop(rule.reason(self))
             if len(self.history) >= self.recipe.settings.max_generations:
                 self.stop("max_generations")
-            self._check_clock()
+            self._notify(self._hook.parsimon_generation_finished, generation=generation)
+            for due in self._given.settings.swaps or ():
+                if due.generation == len(self.history):
+                    self.swap(**due.model_extra or {})
+            self.check_clock()
             yield generation
 
     @property
@@ -112,22 +115,33 @@ class Search:
         self._started = time.perf_counter() - seconds
 
     def stop(self, reason: str | None = "requested") -> None:
-        """End the search after the current chunk of evaluations. Any thread may call this."""
+        """End the search after the current chunk of evaluations. For the search's own thread."""
         if reason and not self.stop_reason:
             self.stop_reason, self.stopped_at = reason, [len(self.history), self.evaluations]
 
+    def request_stop(self) -> None:
+        """`stop` for other threads. It takes effect at a point that a replay can find again."""
+        self._stop_requested = True
+
+    def replay(self) -> Recipe:
+        """The recipe that, with the same problem and seed, repeats this search as far as it ran."""
+        swaps = [{"generation": swap["generation"], **swap["changes"]} for swap in self.swaps]
+        cut = self.stop_reason in ("requested", "interrupted") or self.recipe.settings.max_time
+        return self._given.replace(swaps=swaps or None, stop_at=self.stopped_at if cut else None)
+
     def swap(self, **changes: Any) -> None:
         """Change components or settings between generations. New components start afresh."""
-        for fixed in changes.keys() & {"representation", "objective", "loss", "function", "model"}:
-            raise RecipeError(f"The {fixed} cannot change during a search.")
-        recipe = self.recipe.replace(**changes)
+        recipe = self.recipe.swapped(**changes).replace(swaps=())
         recipe.check(self.problem)
         new = _fresh(recipe, [kind for kind in recipe.components if changes.get(kind) is not None])
         for parts in new.values():
             for part in parts:
                 part.start(self)
         self.recipe = recipe.replace(**new)
-        self.swaps.append({"generation": len(self.history), "recipe": self.recipe.to_toml()})
+        plain = {k: v for k, v in recipe.to_dict().items() if changes.get(k) is not None}
+        self.swaps.append(
+            {"generation": len(self.history), "recipe": self.recipe.to_toml(), "changes": plain}
+        )
         if self.history:
             self.tolerance = changes.get("tolerance", self.tolerance)
             self.population = self.rank(self.measured(self.population))
@@ -144,7 +158,8 @@ class Search:
         sizes = self.representation.size(genomes)
         waiting = Population(genomes, {"slot": np.arange(len(genomes)), "size": sizes})
         for control in self.recipe["bloat_control"] if veto else ():
-            waiting = waiting.take(~control.veto(waiting, self, self.rng))
+            if len(waiting):
+                waiting = waiting.take(~control.veto(waiting, self, self.rng))
         if not len(waiting) or (self.stop_reason and self.history):
             return self.population.take(slice(0)).with_columns(slot=np.arange(0))
         done: list[Population] = []
@@ -158,7 +173,8 @@ class Search:
     def admit(self, children: Population) -> Population:
         """The children that every bloat control lets stay."""
         for control in self.recipe["bloat_control"]:
-            children = children.take(control.admit(children, self, self.rng))
+            if len(children):
+                children = children.take(control.admit(children, self, self.rng))
         return children
 
     def rank(self, population: Population) -> Population:
@@ -178,19 +194,23 @@ class Search:
         front = self.objective.confirm(Population.join([self.front, self.best]))
         return front, self.recipe["choice"][0].choose(front, self)
 
+    def _notify(self, hook: Callable[..., Any], **arguments: Any) -> None:
+        try:
+            hook(search=self, **arguments)
+        except Exception as error:
+            registry().blame(error)
+            raise
+
     def _evaluate_chunk(self, chunk: Population, bounds: Array | None) -> Population:
         began, n = time.perf_counter(), len(chunk)
         limits = None if bounds is None else bounds[chunk["slot"]]
         answer = self.objective.evaluate(chunk.genomes, limits)
         pace = max(time.perf_counter() - began, 1e-9) / n
         self.evaluations += n
-        seconds = min(CHUNK_SECONDS, self._check_clock())
+        seconds = min(CHUNK_SECONDS, self.check_clock())
         fewest = 4 * self.n_jobs - 3  # several for each worker, or the slowest holds up the rest
         self._chunk = min(max(int(seconds / pace), fewest), 16 * max(n, self._chunk))
 
-        if np.shape(answer.loss) != (n,):
-            shape = np.shape(answer.loss)
-            raise PluginError(f"The {self.objective} gave losses of shape {shape} for {n} genomes.")
         finite = np.isfinite(answer.loss)
         status = np.where(finite, EXACT, FAILED)
         if answer.bounded is not None:
@@ -209,8 +229,10 @@ class Search:
         _, last = self.recipe.settings.stop_at or (0, 0)
         return min(self._chunk, last - self.evaluations) if last > self.evaluations else self._chunk
 
-    def _check_clock(self) -> float:
-        """Stop if the time is up, and return the seconds left."""
+    def check_clock(self) -> float:
+        """Stop if that was requested or the time is up, and return the seconds left."""
+        if self._stop_requested:
+            self.stop()
         if stop_at := self.recipe.settings.stop_at:
             self.stop("stop_at" if (len(self.history), self.evaluations) >= stop_at else None)
             return np.inf

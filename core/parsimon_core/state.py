@@ -25,6 +25,8 @@ def snapshot(search: Search) -> dict[str, Any]:
 
 def restore(search: Search, state: dict[str, Any]) -> None:
     """Into a new search with the same problem, recipe and seed."""
+    for swap in state["swaps"]:
+        search.swap(**swap["changes"])
     for name in PLAIN:
         setattr(search, name, state[name])
     for name in POPULATIONS:
