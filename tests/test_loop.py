@@ -12,6 +12,7 @@ import parsimon
 from helpers import population
 from parsimon import Evaluation, ParsimonError, PluginError, Population, Recipe, RecipeError, Search
 from parsimon_core.front import challengers, non_dominated
+from parsimon_core.state import restore, snapshot
 from parsimon_plugins.generic import FunctionProblem
 
 ANGLES = np.random.default_rng(0).permutation(12) * 2 * np.pi / 12
@@ -143,6 +144,56 @@ def test_a_swap_starts_that_component_afresh_and_keeps_the_rest():
     assert [swap["generation"] for swap in search.swaps] == [3, 3]
     with pytest.raises(RecipeError, match="representation cannot change"):
         search.swap(representation=Permutations(n=5))
+
+
+@pytest.mark.parametrize("stop_after", [91, 100, 120])
+def test_a_steered_search_replays_from_its_saved_recipe(stop_after):
+    calls = itertools.count(1)
+
+    def interrupted(tour):
+        if next(calls) == stop_after:
+            search.request_stop()
+        return tour_length(tour)
+
+    parsimon.register(Permutations)
+    search = tours(interrupted, max_generations=99)
+    for generation in search:
+        if generation.number == 1:
+            search.swap(selection={"name": "rank", "pressure": 1.5}, population_size=20)
+    search.replay().save("steered.toml")
+    again = Search(Recipe.load("steered.toml"), FunctionProblem(tour_length), seed=0)
+    list(again)
+    assert (search.stop_reason, again.stop_reason) == ("requested", "stop_at")
+    assert again.history == search.history
+    assert again.population.genomes.tolist() == search.population.genomes.tolist()
+
+
+def test_swaps_in_a_recipe_are_checked_first_and_survive_a_checkpoint():
+    with pytest.raises(RecipeError, match="mutation 'hoist' needs 'trees'"):
+        tours(swaps=[{"generation": 5, "mutation": "hoist"}])
+    swaps = [{"generation": 2, "stop": "stagnation"}, {"generation": 6, "selection": "random"}]
+    whole, broken, resumed = (tours(swaps=swaps) for _ in range(3))
+    list(whole), list(itertools.islice(broken, 4))
+    restore(resumed, snapshot(broken))
+    list(resumed)
+    assert (resumed.history, resumed.swaps) == (whole.history, whole.swaps)
+    assert [swap["generation"] for swap in whole.swaps] == [2, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("#" * 1_000_001, "1,000,000 bytes"),
+        ("a=" + "[" * 40 + "]" * 40, "32 levels"),
+        ("a=" + "[" * 9000, "32 levels"),
+        ("mutation=[" + "'swap'," * 1001 + "]", "1,000 components"),
+    ],
+    ids=["size", "nesting", "recursion", "components"],
+)
+def test_a_recipe_beyond_a_limit_is_refused(tmp_path, text, limit):
+    (tmp_path / "large.toml").write_text(text)
+    with pytest.raises(RecipeError, match=limit):
+        Recipe.load("large.toml")
 
 
 def test_failures_are_counted_and_never_best():

@@ -11,6 +11,7 @@ import pytest
 import parsimon
 from helpers import QUICK
 from parsimon import PluginError, PluginWarning, SymbolicRegressor
+from parsimon.reference import markdown
 
 TRUNCATION = '''
 from pathlib import Path
@@ -43,6 +44,23 @@ SOURCES = {
     "truncation": TRUNCATION,
     "rival": TRUNCATION,
     "broken": "import not_installed",
+    "faulty": """
+import parsimon
+
+class Faulty(parsimon.Selection):
+    crash: bool = False
+
+    def select(self, population, n, rng):
+        return population["fitness"] if self.crash else None
+
+@parsimon.hookimpl
+def parsimon_components():
+    return [Faulty]
+
+@parsimon.hookimpl
+def parsimon_generation_finished(generation):
+    assert generation.number < 3, "too long"
+""",
     "misspelt": "import parsimon\n@parsimon.hookimpl\ndef parsimon_component(): ...",
 }
 
@@ -112,6 +130,52 @@ def test_a_clash_and_a_misspelt_hook_are_errors(site, python, packages, message)
     assert done.returncode == 1
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("selection", "message"),
+    [
+        (
+            {"name": "faulty", "crash": True},
+            "selection 'faulty' {} failed in `select` with KeyError",
+        ),
+        ("faulty", "selection 'faulty' {} must return n indices .* not this NoneType"),
+        ("rank", "plugin 'acme_faulty' {} failed in `parsimon_generation_finished` .* too long"),
+    ],
+)
+def test_an_error_names_the_plugin_and_its_package(site, monkeypatch, selection, message):
+    monkeypatch.syspath_prepend(site("faulty"))
+    with pytest.raises(PluginError, match=message.format("of the package 'acme-faulty'")):
+        parsimon.minimize(sum, [(0, 1)], recipe="ga", selection=selection)
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "wrong"),
+    [
+        (parsimon.Initialiser, "initialise", lambda n, *_: np.zeros((n - 1, 2))),
+        (parsimon.Objective, "evaluate", lambda genomes, _: genomes[:, 0]),
+        (parsimon.Objective, "evaluate", lambda genomes, _: parsimon.Evaluation(genomes)),
+        (parsimon.Scheme, "step", lambda population, *_: population.genomes),
+        (parsimon.Crossover, "cross", lambda mothers, fathers, *_: (mothers, fathers)),
+        (parsimon.BloatControl, "veto", lambda children, *_: np.zeros(len(children), int)),
+        (parsimon.BloatControl, "rerank", lambda population, *_: population.order * 0),
+        (parsimon.BloatControl, "prune", lambda population, *_: population.take(slice(0))),
+        (parsimon.Complexity, "measure", lambda *_: 1.0),
+        (parsimon.Refinement, "refine", lambda *_: None),
+        (parsimon.Stop, "reason", lambda _: True),
+        (parsimon.Choice, "choose", lambda front, _: len(front)),
+    ],
+)
+def test_a_malformed_return_of_any_kind_is_named(base, method, wrong):
+    part = type("Odd", (base,), {method: lambda self, *arguments: wrong(*arguments)})
+    with pytest.raises(PluginError, match=f"{base.kind} 'odd' must return .* from `{method}`"):
+        parsimon.minimize(sum, [(0, 1)] * 2, recipe="ga", **{base.kind: part})
+
+
+def test_the_reference_is_up_to_date():
+    page = (Path(__file__).parents[1] / "docs/components.md").read_text("utf-8")
+    assert page == markdown(), "run: parsimon plugins --markdown > docs/components.md"
+    assert "| `size` | int ≥ 1, ≤ 1000 | `5` | How many take part in each tournament. |" in page
 
 
 def test_registering_again_replaces(table):

@@ -1,6 +1,5 @@
 """What `parsimon plugins` shows."""
 
-import inspect
 from typing import Any
 
 from rich import box
@@ -8,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from parsimon.declarations import parameters, summary
 from parsimon_core import Recipe, RecipeError
 from parsimon_core.registry import registry
 
@@ -17,9 +17,8 @@ def installed() -> list[dict[str, Any]]:
     found, entries = registry(), []
     for kind, components in found.components.items():
         for name, component in sorted(components.items()):
-            fields = component.model_fields
-            summary = inspect.cleandoc(component.__doc__ or "").partition("\n")[0]
-            entries.append((kind, name, summary, {k: f.description for k, f in fields.items()}))
+            helps = {parameter.name: parameter.help for parameter in parameters(component)}
+            entries.append((kind, name, summary(component), helps))
     for name in sorted(found.recipes):
         try:
             entries.append(("recipe", name, Recipe.load(name).settings.description, {}))
@@ -27,8 +26,8 @@ def installed() -> list[dict[str, Any]]:
             entries.append(("recipe", name, str(error), {}))
     return [
         {"kind": kind, "name": name, "package": found.packages[kind, name]}
-        | {"summary": summary, "parameters": parameters}
-        for kind, name, summary, parameters in entries
+        | {"summary": text, "parameters": helps}
+        for kind, name, text, helps in entries
     ]
 
 

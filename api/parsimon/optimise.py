@@ -89,7 +89,9 @@ def search(objective: Any, *, recipe: Any = "auto", **options: Any) -> Result:
     is_function = callable(objective) and not is_class
     problem = FunctionProblem(objective) if is_function else Problem()
     auto = Recipe(name="generational", scheme="generational", selection="tournament")
-    chosen = load_recipe(recipe, auto).replace(objective="function" if is_function else objective)
+    chosen = load_recipe(recipe, auto)
+    if not (is_function and any("a function" in own.needs for own in chosen["objective"])):
+        chosen = chosen.replace(objective="function" if is_function else objective)
     return _solve(problem, chosen, {}, lambda decoded: decoded, **options)
 
 

@@ -54,6 +54,8 @@ class Representation(Component):
 
 
 class Initialiser(Component):
+    """Makes the first genomes."""
+
     kind = "initialiser"
 
     redraws: Annotated[int, Field(ge=0)] = 0
@@ -64,6 +66,8 @@ class Initialiser(Component):
 
 
 class Objective(Component):
+    """Scores genomes; a lower loss is better."""
+
     kind = "objective"
 
     @abstractmethod
@@ -91,6 +95,8 @@ class Objective(Component):
 
 
 class Loss(Component):
+    """Turns a formula's predictions and the target into a number."""
+
     kind = "loss"
 
     @abstractmethod
@@ -99,6 +105,8 @@ class Loss(Component):
 
 
 class Scheme(Component):
+    """Makes each generation from the one before."""
+
     kind = "scheme"
     uses = frozenset({"selection", "crossover", "mutation"})
 
@@ -108,6 +116,8 @@ class Scheme(Component):
 
 
 class Selection(Component):
+    """Draws the parents. Of two, the first draws the mothers and the second the fathers."""
+
     kind = "selection"
 
     @abstractmethod
@@ -123,6 +133,8 @@ class Variation(Component):
 
 
 class Crossover(Variation):
+    """Makes a child of two parents. Several share the work by weight."""
+
     kind = "crossover"
 
     @abstractmethod
@@ -133,6 +145,8 @@ class Crossover(Variation):
 
 
 class Mutation(Variation):
+    """Changes a genome. Several share the work by weight."""
+
     kind = "mutation"
 
     @abstractmethod
@@ -141,7 +155,7 @@ class Mutation(Variation):
 
 
 class BloatControl(Component):
-    """Acts at any of five moments. Several stack, in the recipe's order."""
+    """Keeps genomes small, at any of five moments. Several stack, in the recipe's order."""
 
     kind = "bloat_control"
 
@@ -168,6 +182,8 @@ class BloatControl(Component):
 
 
 class Complexity(Component):
+    """Measures how simple an individual is. Of several, earlier ones count first."""
+
     kind = "complexity"
 
     @abstractmethod
@@ -175,6 +191,8 @@ class Complexity(Component):
 
 
 class Refinement(Component):
+    """Improves individuals by local search."""
+
     kind = "refinement"
 
     @abstractmethod
@@ -183,6 +201,8 @@ class Refinement(Component):
 
 
 class Stop(Component):
+    """Ends the search."""
+
     kind = "stop"
 
     @abstractmethod
@@ -191,6 +211,8 @@ class Stop(Component):
 
 
 class Choice(Component):
+    """Picks the member of the front that is returned."""
+
     kind = "choice"
 
     @abstractmethod
@@ -199,6 +221,8 @@ class Choice(Component):
 
 
 class Function(Component):
+    """A building block of formulas."""
+
     kind = "function"
 
     #: A method of one or two values, written with arithmetic and numpy's functions.

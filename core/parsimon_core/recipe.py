@@ -33,10 +33,12 @@ class Settings(BaseModel):
 
     name: str = "custom"
     description: str = ""
-    population_size: Annotated[int, Field(ge=2)] = 100
-    max_generations: Annotated[int, Field(ge=1)] = 200
-    max_time: Annotated[float, Field(gt=0)] | None = None
-    tolerance: Annotated[float, Field(ge=0)] | None = None
+    population_size: Annotated[int, Field(ge=2, description="Individuals per generation.")] = 100
+    max_generations: Annotated[int, Field(ge=1, description="The most generations.")] = 200
+    max_time: Annotated[float, Field(gt=0, description="The most seconds.")] | None = None
+    tolerance: Annotated[float, Field(ge=0, description="A loss too small to matter.")] | None = (
+        None
+    )
     #: A search's `stopped_at`, to replay it to that point in place of `max_time`.
     stop_at: tuple[int, int] | None = None
     #: Changes to make on the way: the keywords of `Search.swap`, with the `generation` to begin.
