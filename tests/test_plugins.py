@@ -230,8 +230,8 @@ def test_a_function_outside_the_vocabulary_is_refused(table):
 
 def test_a_loss_plugin_sets_the_loss(table):
     class Absolute(parsimon.Loss):
-        def loss(self, predictions, target):
-            return np.abs(predictions - target).mean(axis=1)
+        def errors(self, predictions, target):
+            return np.abs(predictions - target)
 
     X, y = table
     model = SymbolicRegressor(loss=Absolute(), **QUICK).fit(X, y)

@@ -49,6 +49,10 @@ CONTRACTS: dict[str, tuple[str, Callable[..., bool]]] = {
     **dict.fromkeys(("size", "measure", "loss"), _NUMBERS),
     **dict.fromkeys(("veto", "admit"), _VERDICTS),
     **dict.fromkeys(("step", "prune", "refine"), _POPULATION),
+    "errors": (
+        "an array with one error for each prediction",
+        lambda got, predictions, target: np.shape(got) == np.broadcast(predictions, target).shape,
+    ),
     "evaluate": (
         "an Evaluation with one loss for each genome",
         lambda got, genomes, *_: _evaluation(got, len(genomes)),

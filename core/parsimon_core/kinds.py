@@ -100,8 +100,12 @@ class Loss(Component):
     kind = "loss"
 
     @abstractmethod
-    def loss(self, predictions: Array, target: Array) -> Array:
+    def errors(self, predictions: Array, target: Array) -> Array:
+        """The error of each prediction: never negative, and least where it equals the target."""
+
+    def loss(self, predictions: Array, target: Array, weights: Array | None = None) -> Array:
         """One number for each row of `predictions`, in which a row belongs to one genome."""
+        return np.average(self.errors(predictions, target), axis=-1, weights=weights)
 
 
 class Scheme(Component):

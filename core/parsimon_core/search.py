@@ -19,6 +19,7 @@ from parsimon_core.recipe import Recipe
 from parsimon_core.registry import registry
 
 CHUNK_SECONDS = 0.2  # evaluation looks for a stop request about this often
+PARALLEL_CHUNK_SECONDS = 0.8  # longer, since workers wait for each other at a chunk's end
 NOT_FINITE = "the loss is not finite"  # the reason where the objective gives none
 
 
@@ -61,6 +62,7 @@ class Search:
         self.history: list[dict[str, float]] = []
         self.swaps: list[dict[str, Any]] = []
         self.evaluations = 0
+        self.reserve = 0.0  # the seconds of `max_time` that preparing and concluding take
         self.failures: Counter[str] = Counter()  # reason -> count
         self.stop_reason: str | None = None
         self.stopped_at: list[int] | None = None  # generations finished, and evaluations
@@ -207,8 +209,10 @@ class Search:
         answer = self.objective.evaluate(chunk.genomes, limits)
         pace = max(time.perf_counter() - began, 1e-9) / n
         self.evaluations += n
-        seconds = min(CHUNK_SECONDS, self.check_clock())
-        fewest = 4 * self.n_jobs - 3  # several for each worker, or the slowest holds up the rest
+        seconds = min(
+            PARALLEL_CHUNK_SECONDS if self.n_jobs > 1 else CHUNK_SECONDS, self.check_clock()
+        )
+        fewest = 8 * self.n_jobs - 7  # several for each worker, or the slowest holds up the rest
         self._chunk = min(max(int(seconds / pace), fewest), 16 * max(n, self._chunk))
 
         finite = np.isfinite(answer.loss)
@@ -236,7 +240,7 @@ class Search:
         if stop_at := self.recipe.settings.stop_at:
             self.stop("stop_at" if (len(self.history), self.evaluations) >= stop_at else None)
             return np.inf
-        left = (self.recipe.settings.max_time or np.inf) - self.seconds
+        left = (self.recipe.settings.max_time or np.inf) - self.reserve - self.seconds
         if left <= 0:
             self.stop("max_time")
         return left

@@ -28,8 +28,8 @@ class Squared(Loss):
 
     name = "squared"
 
-    def loss(self, predictions: Array, target: Array) -> Array:
-        return np.square(predictions - target).mean(axis=-1)
+    def errors(self, predictions: Array, target: Array) -> Array:
+        return np.square(predictions - target)
 
 
 class Regression(Objective):
