@@ -14,7 +14,7 @@ from parsimon.model_search import ParsimonySearchCV
 from parsimon.running import seed_from
 from parsimon.saved import SavedSearch
 from parsimon.symbolic import SymbolicRegressor
-from parsimon.tables import numeric, require_columns
+from parsimon.tables.predictions import numeric, require_columns
 from parsimon_core import Model, ParsimonError
 from parsimon_core.registry import registry
 from parsimon_plugins.trees.formula import Formula

@@ -1,5 +1,6 @@
 """What the cells of one column hold: numbers, dates, booleans or categories."""
 
+import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
@@ -63,9 +64,9 @@ class Cells:
         return self._spread(self._labels.isin(spellings))
 
     def names_rows(self) -> bool:
-        """Whether nearly every row has a text of its own, which says nothing about another row."""
+        """Whether the texts name single rows, and nobody made categories of them."""
         chosen = isinstance(self.column.dtype, pd.CategoricalDtype)
-        return not chosen and len(self._labels) > max(FEW, 0.9 * self._counts.sum())
+        return not chosen and are_names(len(self._labels), self._counts.sum())
 
     @cached_property
     def _factors(self) -> tuple[Array, Any]:
@@ -107,17 +108,29 @@ class Cells:
     def _mostly(self, values: Array) -> bool:
         """Whether the labels that have no value are strays among those that have one."""
         read = ~np.isnan(values)
-        strays, rows = self._counts[~read].sum(), self._counts.sum()
-        if len(read) <= FEW and strays >= max(FEW, rows / 10):
-            return False
-        return bool(strays < rows / 2 or read.sum() > max(FEW, (~read).sum()))
+        words, others = self._counts[~read], self._counts[read]
+        return are_strays(words.sum(), others.sum(), len(words), len(others))
+
+
+def are_strays(words: int, values: int, distinct_words: int, distinct_values: int) -> bool:
+    """Whether a column with this many words and values is one of values, and not of categories."""
+    if distinct_words + distinct_values <= FEW and words >= max(FEW, (words + values) / 10):
+        return False
+    return bool(words < values or distinct_values > max(FEW, distinct_words))
+
+
+def are_names(distinct: int, rows: int) -> bool:
+    """Whether texts repeat so seldom that they say nothing about another row."""
+    return bool(distinct > max(FEW, rows / 2))
 
 
 def _label(value: Any) -> str | None:
     """One spelling for 4 and 4.0, for true and TRUE, and for text with spaces around it."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = str(value).strip()
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    if text.endswith(".0") and text[:-2].lstrip("-").isdigit():
+        return text[:-2]
     return text.title() if text.lower() in ("true", "false") else text or None
 
 

@@ -190,7 +190,9 @@ def _inputs(column: Any, name: str) -> list[Input]:
             f"The column {name!r} has {len(counts):,} categories, past the limit of "
             f"{MOST_CATEGORIES:,}; leave it out, or merge the rare ones."
         )
-    commonest = max(sorted(counts), key=counts.__getitem__)
+    # Where cells are either marked or empty, filling in the mark would erase the column.
+    marks = len(counts) == 1 and sum(counts.values()) < len(column)
+    commonest = None if marks else max(sorted(counts), key=counts.__getitem__)
     return [
         Input(f"{name}={category}", name, "indicator", category, float(category == commonest))
         for category in (["True"] if kind == "boolean" else sorted(counts))

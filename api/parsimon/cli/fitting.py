@@ -166,7 +166,8 @@ def predict(
 ) -> None:
     """Print a saved model's predictions as CSV."""
     from parsimon.saved import load_model
-    from parsimon.tables import numeric, read_table, require_columns, write_predictions
+    from parsimon.tables import read_table
+    from parsimon.tables.predictions import numeric, require_columns, write_predictions
 
     loaded, table = load_model(model, trust), read_table(file)
     require_columns(table, loaded.features)

@@ -1,0 +1,170 @@
+"""Which row is the header, and which rows below it are not data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from parsimon.tables.grid import SPACES, Grid, is_text, mask, spread, trimmed
+from parsimon.tables.names import tidy
+from parsimon.tables.numbers import MISSING_NUMBER
+from parsimon_core import Array, ParsimonError
+from parsimon_plugins.columns import check_width
+
+#: The header is looked for among this many rows, and summaries among the last few.
+HEAD_ROWS, FOOT_ROWS = 1000, 10
+
+_VALUE = re.compile(r"[-+\u2212($€£]*[.,]?\d[-+\d.,:/'\s%)eETZ$€£]*")
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|average|avg|mean|mittelwert"
+    r"|moyenne|median|min|minimum|max|maximum|count|std|st\.? ?dev|sd|standard deviation)[.:]?",
+    re.IGNORECASE,
+)
+
+
+def find_header(rows: list[list[str]], given: int | None, lines: Sequence[int] = ()) -> int:
+    """The place of the row with the most names above the first row of numbers.
+
+    `given` is the user's line, and `lines` are those in which the rows end.
+    """
+    check_width(max(map(len, rows), default=0))
+    filled = {i: cells for i, row in enumerate(rows) if (cells := _filled(row))}
+    if not filled:
+        raise ParsimonError("It is empty.")
+    if given is not None:
+        place = int(np.searchsorted(lines, given)) if lines else given - 1
+        if given < 1 or place not in filled:
+            raise ParsimonError(f"--header {given} is empty, or not among the first lines.")
+        return place
+    sample = list(filled.values())[len(filled) // 2 :][-50:]
+    solid, numeric = _mostly(sample), _mostly([_values(cells) for cells in sample])
+
+    def looks_like_data(i: int) -> bool:
+        if not numeric:
+            return len(solid - filled[i].keys()) <= len(solid) // 3
+        return len(numeric & _values(filled[i]).keys()) > len(numeric) / 2
+
+    def merit(i: int) -> tuple[int, bool, int, int]:
+        first = next(iter(filled[i].values()))
+        names = set((_words(filled[i]) if i > min(filled) else filled[i]).values())
+        gaps = i - sum(j < i for j in filled)  # export details often end with an empty row
+        return len(names), not (first.startswith("#") or first.endswith(":")), gaps, -i
+
+    start = next(filter(looks_like_data, filled), max(filled))
+    best = max((i for i in filled if i < start), key=merit, default=None)
+    # Names can be numbers too, such as years or wavelengths.
+    return start if best is None or len(filled[best]) <= len(solid) / 2 else best
+
+
+def drop_other_rows(grid: Grid, skip: Sequence[int], keep_empty: bool) -> None:
+    """With `keep_empty`, empty rows above the last row of data stay."""
+    grid.note(asked := np.flatnonzero(np.isin(grid.lines, skip)), "as asked")
+    grid.drop(asked)
+    if not len(grid.lines):
+        return
+    empty = _empty_rows(grid)
+    numeric = {j for j, column in enumerate(grid.cells.columns) if _holds_values(column)}
+    data = np.flatnonzero(~empty)
+    reasons = _footer(grid, data, numeric) | _repeated_headers(grid, data)
+    if len(data) > 1 and _holds_units(grid, data[0], numeric):
+        reasons[data[0]] = "units, not data"
+    for reason in dict.fromkeys(reasons.values()):
+        grid.note([i for i in sorted(reasons) if reasons[i] == reason], reason)
+    dropped = empty.copy()
+    dropped[list(reasons)] = True
+    if keep_empty and not dropped.all():
+        last = len(dropped) - dropped[::-1].argmin()
+        dropped[:last] &= ~empty[:last]
+    grid.drop(np.flatnonzero(dropped))
+
+
+def _filled(row: list[str]) -> dict[int, str]:
+    return {j: text for j, cell in enumerate(row) if (text := cell.strip(SPACES))}
+
+
+def _values(cells: dict[int, str]) -> dict[int, str]:
+    """Those that look like numbers, dates or times."""
+    return {j: cell for j, cell in cells.items() if _VALUE.fullmatch(cell)}
+
+
+def _words(cells: dict[int, str]) -> dict[int, str]:
+    return {j: c for j, c in cells.items() if c not in MISSING_NUMBER and not _VALUE.fullmatch(c)}
+
+
+def _mostly(rows: list[dict[int, str]]) -> set[int]:
+    counts = Counter(j for cells in rows for j in cells)
+    return {j for j, count in counts.items() if count > len(rows) / 2}
+
+
+def _holds_values(column: Any) -> bool:
+    if not is_text(column):
+        return column.null_count < len(column)
+    cells = [cell.strip(SPACES) for cell in spread(column, 20).to_pylist()]
+    return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > len(cells) / 2
+
+
+def _empty_rows(grid: Grid) -> Array:
+    empty = np.ones(len(grid.lines), bool)
+    for column in grid.cells.columns:
+        if not empty.any():
+            break
+        cells = column if empty.all() else column.filter(empty)
+        empty[empty] = mask((trimmed(cells) if is_text(cells) else cells).is_null())
+    return empty
+
+
+def _is_alone(grid: Grid, j: int, cell: str) -> bool:
+    column = grid.cells.column(j)
+    return is_text(column) and mask(pc.equal(trimmed(column), cell)).sum() == 1
+
+
+def _holds_units(grid: Grid, i: int, numeric: set[int]) -> bool:
+    """No number, and words in columns of numbers. One such word alone may be a stray."""
+    cells = _filled(grid.row(i))
+    if _values(cells):
+        return False
+    words = {j: word for j, word in _words(cells).items() if j in numeric}
+    in_brackets = any(word[0] + word[-1] in ("[]", "()") for word in words.values())
+    enough = len(set(words.values())) > 1 or in_brackets
+    dashes = len(numeric) > 1 and set(cells.values()) == {"-"}
+    return dashes or (enough and all(_is_alone(grid, j, word) for j, word in words.items()))
+
+
+def _footer(grid: Grid, data: Array, numeric: set[int]) -> dict[int, str]:
+    """Summaries and remarks, from the last row up to the first that is neither."""
+    reasons = {}
+    for i, above in pairwise(data[::-1][: FOOT_ROWS + 1]):
+        cells = _filled(grid.row(i))
+        words = _words(cells)
+        if len(grid.names) < 2 or not words:
+            break
+        j, word = next(iter(words.items()))
+        set_apart = grid.lines[i] > grid.lines[above] + 1 or j in numeric or " " in word
+        if len(words) == 1 and j < 2 and _SUMMARY.fullmatch(word) and _is_alone(grid, j, word):
+            reasons[i] = "a summary of the rows above"
+        elif words == cells and j == min(j for j, name in enumerate(grid.names) if name):
+            if not (set_apart or not word[0].isalnum()) or not _is_alone(grid, j, word):
+                break
+            reasons[i] = "a remark below the table"
+        else:
+            break
+    return reasons
+
+
+def _repeated_headers(grid: Grid, data: Array) -> dict[int, str]:
+    """As where files were joined. A title right above one goes with it."""
+    named = [j for j, name in enumerate(grid.names) if name and not _VALUE.fullmatch(name)]
+    if not named or len(grid.names) < 2 or not is_text(column := grid.cells.column(named[-1])):
+        return {}
+    reasons = {}
+    for i in np.flatnonzero(mask(pc.equal(trimmed(column), grid.names[named[-1]]))):
+        if [tidy(cell).strip(SPACES) for cell in grid.row(i)] == grid.names:
+            reasons[i] = "the header again"
+            for above in data[data < i][-1:]:
+                if len(cells := _filled(grid.row(above))) == 1 and not _values(cells):
+                    reasons[above] = "a title"
+    return reasons
