@@ -1,12 +1,15 @@
 """What the benchmarks share: synthetic tables, timing and table output."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from parsimon_core import Array
+from parsimon_core.files import write_atomically
 
 
 def friedman(rows: int, columns: int, seed: int = 0) -> tuple[Array, Array]:
@@ -38,3 +41,11 @@ def header(*names: str) -> None:
 
 def row(*cells: Any) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def kept(path: Path, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """What this file holds; the first call measures it. So a benchmark resumes."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, json.dumps(measure()).encode())
+    return json.loads(path.read_text())

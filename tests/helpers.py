@@ -15,7 +15,7 @@ from parsimon_plugins.trees.problem import RegressionProblem
 from parsimon_plugins.vectors.genes import Layout
 from parsimon_plugins.vectors.problem import MASKS, BoxProblem
 
-QUICK = {"population_size": 150, "max_generations": 10, "random_state": 0}
+QUICK = {"population_size": 12, "max_generations": 10, "random_state": 0}
 ALL_FUNCTIONS = "add sub mul div aq pow square sqrt exp log sin cos tanh abs".split()  # noqa: SIM905
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import build, first_genomes, mask_search, population, tree_search
 from parsimon import Population, RecipeError, Trees
-from parsimon_plugins.trees.formula import Formula
+from parsimon_plugins.formulas.formula import Formula
 from parsimon_plugins.trees.objective import Regression
 from parsimon_plugins.vectors.genes import Layout
 

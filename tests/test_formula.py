@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from helpers import ALL_FUNCTIONS, first_genomes, tree_search
 from parsimon import Formula, ParsimonError
-from parsimon_plugins.trees.formula import compute
-from parsimon_plugins.trees.simplify import simplify
+from parsimon_plugins.formulas.formula import numeric_columns
+from parsimon_plugins.formulas.tokens import compute
+from parsimon_plugins.formulas.simplify import simplify
 
 X = np.random.default_rng(0).uniform(0.5, 2, (30, 2))
 
@@ -35,7 +36,7 @@ def postfix(text):
     ],
 )
 def test_printing(tokens, text):
-    assert str(Formula(postfix(tokens), ("x", "y"))) == text
+    assert str(Formula(postfix(tokens), numeric_columns(["x", "y"]))) == text
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_printing(tokens, text):
     ],
 )
 def test_simplifying(tokens, text):
-    assert str(Formula(simplify(postfix(tokens)), ("x", "y"))) == text
+    assert str(Formula(simplify(postfix(tokens)), numeric_columns(["x", "y"]))) == text
 
 
 @given(st.integers(0, 2**32 - 1), st.sets(st.sampled_from(ALL_FUNCTIONS), min_size=2))
@@ -74,28 +75,28 @@ def test_text_and_simplified_tokens_compute_what_the_tree_does(seed, functions):
             steady = np.isfinite(values) & np.isclose(compute(shaken, X), values, 1e-6, 0)
             np.testing.assert_allclose(compute(shorter, X)[steady], values[steady], 1e-6, 1e-9)
             if np.isfinite(values).all() and steady.all():
-                printed = eval(str(Formula(shorter, ("x", "y"))), scope)
+                printed = eval(str(Formula(shorter, numeric_columns(["x", "y"]))), scope)
                 np.testing.assert_allclose(printed, compute(shorter, X), rtol=1e-9)
 
 
 def test_odd_names_stay_text():
     names = ("N", "lambda", "a-b", "flow (m³/h)", r"50% \input{x}_$")
-    formula = Formula((0, 1, "add", 2, "add", 3, "add", 4, "add"), names)
+    formula = Formula((0, 1, "add", 2, "add", 3, "add", 4, "add"), numeric_columns(names))
     assert str(formula) == r"N + lambda + `a-b` + `flow (m³/h)` + `50% \input{x}_$`"
     assert {symbol.name for symbol in formula.sympy().free_symbols} == set(names)
     assert r"\text{50\% \textbackslash{}input\{x\}\_\$}" in formula.latex()
 
 
 def test_predict_finds_columns_by_name_and_names_undefined_rows():
-    formula = Formula(postfix("x y sqrt -"), ("x", "y", "unused"))
+    formula = Formula(postfix("x y sqrt -"), numeric_columns(["x", "y", "unused"]))
     with pytest.warns(RuntimeWarning, match="not finite on the rows 1 "):
         assert formula.predict(pd.DataFrame({"y": [4, -1], "x": [5, 5]}))[0] == 3
-    with pytest.raises(ParsimonError, match="missing columns 'y'"):
+    with pytest.raises(ParsimonError, match="no column 'y'"):
         formula.predict(pd.DataFrame({"x": [1]}))
 
 
 def test_json_keeps_columns_and_whole_numbers_apart():
-    Formula(postfix("y 1 +"), ("x", "y")).save("f.json")
+    Formula(postfix("y 1 +"), numeric_columns(["x", "y"])).save("f.json")
     assert str(Formula.load("f.json")) == "y + 1"
 
 
@@ -105,13 +106,13 @@ def test_json_keeps_columns_and_whole_numbers_apart():
         ({"format_version": 2}, "newer parsimon"),
         ({"postfix": [1.0, "system"]}, "do not make a formula"),
         ({"postfix": [1.0, "add"]}, "do not make a formula"),
-        ({"postfix": [{"column": 7}]}, "do not make a formula"),
+        ({"postfix": [{"input": 7}]}, "do not make a formula"),
         ({"postfix": [{}]}, "postfix"),
         ({"columns": 3}, "columns"),
     ],
 )
 def test_a_damaged_file_is_refused(change, message):
-    stored = json.loads(Formula((0,), ("x",)).to_json())
+    stored = json.loads(Formula((0,), numeric_columns(["x",])).to_json())
     Path("f.json").write_text(json.dumps(stored | change))
     with pytest.raises(ParsimonError, match=message):
         Formula.load("f.json")

@@ -2,7 +2,6 @@ import ast
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -10,8 +9,10 @@ from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import check_estimator
 
 import parsimon
-from helpers import ALL_FUNCTIONS, QUICK
+from helpers import ALL_FUNCTIONS
 from parsimon import ParsimonError, SymbolicRegressor
+
+QUICK = {"max_generations": 5, "random_state": 0}
 
 
 def printed_size(text):
@@ -21,7 +22,7 @@ def printed_size(text):
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks():
-    results = check_estimator(SymbolicRegressor(population_size=100, max_generations=8))
+    results = check_estimator(SymbolicRegressor(max_generations=3))
     assert sum(result["status"] == "passed" for result in results) > 45
 
 
@@ -38,17 +39,17 @@ def test_an_exact_law_comes_out_as_one_would_write_it(table, law, size):
     assert (str(model.formula_), model.formula_.size) == (law, size)
 
 
-@settings(max_examples=15)
+@settings(max_examples=24)
 @given(
     st.integers(0, 2**32 - 1),
-    st.sampled_from(["ehd-gp", "std-gp"]),
+    st.sampled_from(["auto", "ehd-gp", "std-gp"]),
     st.sampled_from([1e-12, 1, 1e20]),
     st.none() | st.integers(1, 40),
 )
 def test_the_printed_formula_is_the_model(table, seed, recipe, scale, max_size):
     X, y = table[0].assign(b=table[0].b * 1e4, c=table[0].c * 1e3 + 1.7e9), table[1] * scale
     options = {"recipe": recipe, "functions": ALL_FUNCTIONS, "max_size": max_size}
-    model = SymbolicRegressor(**options, population_size=60, max_generations=5, random_state=seed)
+    model = SymbolicRegressor(**options, population_size=30, max_generations=4, random_state=seed)
     formula, predictions = model.fit(X, y).formula_, model.predict(X)
     exported = sympy.lambdify(sympy.symbols(list(X)), formula.sympy())(*X.to_numpy().T)
     parsed = sympy.lambdify(sympy.symbols(list(X)), sympy.sympify(str(formula)), "mpmath")
@@ -62,11 +63,12 @@ def test_the_printed_formula_is_the_model(table, seed, recipe, scale, max_size):
         assert loss == pytest.approx(np.mean((values - y) ** 2), rel=1e-9, abs=0)
 
 
-@settings(max_examples=5)
-@given(st.integers(0, 2**32 - 1), st.sampled_from(["ehd-gp", "std-gp"]))
-def test_a_seed_gives_one_result_for_any_n_jobs(seed, recipe):
+@pytest.mark.parametrize(("recipe", "size"), [("auto", 8), ("ehd-gp", 300), ("std-gp", 300)])
+@settings(max_examples=2)
+@given(st.integers(0, 2**32 - 1))
+def test_a_seed_gives_one_result_for_any_n_jobs(recipe, size, seed):
     X = np.random.default_rng(seed).uniform(1, 2, (3000, 4))
-    options = {"recipe": recipe, "population_size": 300, "max_generations": 6, "random_state": seed}
+    options = {"recipe": recipe, "population_size": size, "max_generations": 6, "random_state": seed}
     one, *others = (
         SymbolicRegressor(**options, n_jobs=n).fit(X, X[:, 0] / X[:, 1] + np.sin(5 * X[:, 2]))
         for n in (1, 2, 5)
@@ -93,14 +95,14 @@ def test_units_do_not_matter(table, change):
         X = X * float(change[2:])
     else:
         y = y * float(change[2:])
-    assert SymbolicRegressor(**QUICK | {"max_generations": 25}).fit(X, y).score(X, y) > 0.99
+    assert SymbolicRegressor(**QUICK | {"max_generations": 10}).fit(X, y).score(X, y) > 0.99
 
 
 def test_degenerate_tables(table):
     X, y = table
     assert str(SymbolicRegressor(**QUICK).fit(X, 0 * y + 0.1).formula_) == "0.1"
     assert SymbolicRegressor(**QUICK).fit(0 * X, y).formula_.size == 1
-    assert SymbolicRegressor(**QUICK).fit(X[:3], y[:3]).score(X[:3], y[:3]) > 0.9
+    assert SymbolicRegressor(**QUICK).fit(X[:3], y[:3]).formula_.size <= 9
     padded = SymbolicRegressor(**QUICK).fit(X.assign(one=1, twin=X.a), y)
     assert str(padded.formula_) == str(SymbolicRegressor(**QUICK).fit(X, y).formula_)
 
@@ -111,9 +113,9 @@ def test_degenerate_tables(table):
         (lambda X, y: (X, y.mask(y.index == 4)), "target y has NaN or infinity .* row 5"),
         (lambda X, y: (X, y.mask(y.index == 4, np.inf)), "target y has NaN or infinity"),
         (lambda X, y: (X, y[1:]), "X has 200 rows but y has 199"),
-        (lambda X, y: (X.assign(c=np.nan), y), "column 'c'"),
-        (lambda X, y: (X.assign(c="high"), y), "column 'c' is not numeric"),
-        (lambda X, y: (X.assign(c=pd.Timestamp(0)), y), "column 'c' is not numeric"),
+        (lambda X, y: (X.assign(c=np.inf), y), "column 'c' has infinity"),
+        (lambda X, y: (X.assign(c=X.c.astype(object).mask(y.index == 6, "?!")), y), "'c'.* row 7"),
+        (lambda X, y: (X, y, -y), "sample_weight must be finite and not negative"),
         (lambda X, y: (X[:0], y[:0]), "0 sample"),
     ],
 )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from parsimon.studies.report import StudyReport as StudyReport
     from parsimon.studies.study import Study as Study
     from parsimon.symbolic import SymbolicRegressor as SymbolicRegressor
-    from parsimon_plugins.trees.formula import Formula as Formula
+    from parsimon_plugins.formulas.formula import Formula as Formula
     from parsimon_plugins.trees.genome import Trees as Trees
     from parsimon_plugins.trees.mutations import TreeMutation as TreeMutation
     from parsimon_plugins.vectors.families import SklearnFamily as SklearnFamily
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "Category": "parsimon_plugins.vectors.genes",
     "CheckpointWarning": "parsimon.checkpoints",
-    "Formula": "parsimon_plugins.trees.formula",
+    "Formula": "parsimon_plugins.formulas.formula",
     "Integer": "parsimon_plugins.vectors.genes",
     "ParsimonySearchCV": "parsimon.model_search",
     "Real": "parsimon_plugins.vectors.genes",

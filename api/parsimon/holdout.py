@@ -17,7 +17,7 @@ from parsimon.symbolic import SymbolicRegressor
 from parsimon.tables.predictions import numeric, require_columns
 from parsimon_core import Model, ParsimonError
 from parsimon_core.registry import registry
-from parsimon_plugins.trees.formula import Formula
+from parsimon_plugins.formulas.formula import Formula
 from parsimon_tracking.recording import Tracking, add_results
 
 TEST_SHARE = 0.25

@@ -1,4 +1,4 @@
-"""A model as a folder that `mlflow.pyfunc.load_model` reads. MLflow imports this module to load it."""
+"""A model as a folder for `mlflow.pyfunc.load_model`, which imports this module to load it."""
 
 import json
 import platform
@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from parsimon.saved import SavedSearch, load_model
-from parsimon_plugins.trees.formula import Formula
+from parsimon_plugins.formulas.formula import Formula
 
 #: Where the estimators live that keep no training rows. Any other might, so it is not uploaded.
-FREE_OF_ROWS = tuple(
+SKLEARN_MODULES = tuple(
     f"sklearn.{module}"
     for module in (
         *("compose.", "dummy", "ensemble.", "feature_selection.", "impute._base", "linear_model."),
         *("naive_bayes", "neural_network.", "pipeline", "preprocessing.", "tree."),
     )
 )
+FREE_OF_ROWS = (*SKLEARN_MODULES, "parsimon.encoder")
 
 
 def may_hold_rows(estimator: Any) -> list[str]:

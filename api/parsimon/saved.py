@@ -8,7 +8,7 @@ from zipfile import is_zipfile
 from parsimon_core import Array, ParsimonError
 from parsimon_core.errors import listing
 from parsimon_core.files import check_version, write_atomically
-from parsimon_plugins.trees.formula import Formula
+from parsimon_plugins.formulas.formula import Formula
 
 FORMAT_VERSION = 1
 

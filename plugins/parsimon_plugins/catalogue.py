@@ -5,14 +5,18 @@ from pathlib import Path
 from parsimon_core import Component, hookimpl
 from parsimon_plugins import ending, generic, schemes, selection
 from parsimon_plugins.bloat import limits, mating, pruning, ranking
-from parsimon_plugins.trees import complexity, functions, mutations, objective
+from parsimon_plugins.sums import objective as least_squares
+from parsimon_plugins.sums import patterns, scheme
+from parsimon_plugins.sums import representation as sums
+from parsimon_plugins.trees import complexity, functions, losses, mutations, objective, seeding
 from parsimon_plugins.trees import operators as tree_operators
 from parsimon_plugins.trees import representation as trees
 from parsimon_plugins.vectors import catalogue as vectors
 
 MODULES = (
     *(ending, generic, schemes, selection, limits, mating, pruning, ranking),
-    *(complexity, functions, mutations, objective, tree_operators, trees),
+    *(complexity, functions, losses, mutations, objective, seeding, tree_operators, trees),
+    *(sums, least_squares, patterns, scheme),
     *vectors.MODULES,
 )
 

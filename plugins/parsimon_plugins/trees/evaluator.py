@@ -31,7 +31,7 @@ class Evaluator:
         n = len(target)
         n_blocks = -(-n // MAX_WIDTH)
         self.width = -(-n // (n_blocks * LANES)) * LANES
-        self.blocks = _aligned(n_blocks, n_columns, self.width)
+        self.blocks = aligned(n_blocks, n_columns, self.width)
         for j in range(n_columns):
             self.blocks[:, j] = np.resize(column(j), (n_blocks, self.width))
         firsts = np.arange(0, n, self.width)
@@ -56,6 +56,19 @@ class Evaluator:
         self._run(trees, lines is None, fits, np.empty((len(trees), 0), np.float32))
         return fits
 
+    def moments(self, trees: Trees) -> tuple[Array, Array]:
+        """Each tree's mean and standard deviation."""
+        fits, n = self.fit(trees, (1.0, 0.0), np.inf), len(self.target)
+        with np.errstate(all="ignore"):
+            return fits["shift"] + fits["d"] / n, np.sqrt(np.abs(fits["dd"] / n - (fits["d"] / n) ** 2))
+
+    def blocked(self, values: Array) -> Array:
+        """Rows of one value for each row of the table, in blocks that are padded with zeros."""
+        blocks = aligned(len(values), len(self.blocks), self.width)
+        flat = blocks.reshape(len(values), -1)
+        flat[:, : values.shape[1]], flat[:, values.shape[1] :] = values, 0
+        return blocks
+
     def _run(self, trees: Trees, scaling: bool, fits: Array, predictions: Array) -> None:
         worth = int(trees.length.sum()) * len(self.target) // WORK_PER_THREAD
         n_threads = max(1, min(self.n_jobs, worth))
@@ -72,7 +85,7 @@ class Evaluator:
             helper.result()
 
 
-def _aligned(*shape: int) -> Array:
+def aligned(*shape: int) -> Array:
     size = int(np.prod(shape))
     memory = np.empty(size + 16, np.float32)
     skip = -memory.ctypes.data % 64 // 4

@@ -34,6 +34,11 @@ class Trees:
         length = np.array([len(tree) for tree in arrays], np.int64)
         return cls(np.concatenate([np.empty(0, NODE), *arrays]), length.cumsum() - length, length)
 
+    @classmethod
+    def room(cls, lengths: Array) -> Self:
+        """Empty trees, each with room for a kernel to write so many nodes."""
+        return cls(np.zeros(lengths.sum(), NODE), lengths.cumsum() - lengths, np.zeros_like(lengths))
+
     def __len__(self) -> int:
         return len(self.start)
 

@@ -30,7 +30,7 @@ class PointMutation(Mutation):
         mutants = Trees.join([genomes])
         columns = rng.integers(representation.n_columns, size=n)
         representation.kernels.mutate_point(
-            *(*mutants.arrays, primitives.arities, primitives.costs, representation.limits),
+            *(*mutants.arrays, primitives.drawn_arities, primitives.costs, representation.limits),
             *(rng.random((n, 2)), self.constant_step * rng.uniform(-1, 1, n), rng.normal(size=n)),
             np.where(rng.random(n) < self.column_share, columns, -1),
         )

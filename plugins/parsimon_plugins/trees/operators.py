@@ -41,7 +41,7 @@ class Ptc2(Initialiser):
         goals = rng.integers(self.min_length, self.max_length, n, endpoint=True)
         nodes, length = np.zeros(goals.sum() + n, NODE), np.empty(n, np.int64)
         representation.kernels.grow(
-            *(goals, primitives.arities, primitives.costs),
+            *(goals, primitives.drawn_arities, primitives.costs),
             (length_limit, min(depth_limit, self.max_depth), cost_limit),
             *(rng.random((n, 2 * self.max_length + 4)), nodes, length),
         )

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from parsimon_core import Function, PluginError
-from parsimon_plugins.trees.formula import OPERATORS, Tokens, fold
+from parsimon_plugins.formulas.tokens import OPERATORS, Tokens, fold, used
 
 #: One operation of a function. An operand is an argument (0 or 1), the result of the function's
 #: step k (2 + k), or `NUMBER`, which stands for the value beside it.
@@ -21,6 +21,9 @@ STEP = np.dtype(
 )
 NUMBER = -1
 CODES = {name: code for code, name in enumerate(OPERATORS)}
+#: The definitions from which any formula can be built.
+ELEMENTARY: list[Tokens] = [(*range(o.arity), name) for name, o in OPERATORS.items()]
+ELEMENTARY.append((0, 2.0, "power"))
 
 
 class _Recorder(NDArrayOperatorsMixin):
@@ -47,7 +50,7 @@ def trace(function: Function) -> tuple[int, Tokens]:
         tokens = function.apply(*(_Recorder((i,)) for i in range(arity))).tokens
         if len(tokens) == 1:
             raise TypeError("it computes nothing")
-    except (AttributeError, TypeError) as error:
+    except Exception as error:
         raise PluginError(
             f"The {function} cannot be used ({error}); its `apply` must take one or two values "
             f"and combine them with numpy's {', '.join(OPERATORS)}."
@@ -56,14 +59,23 @@ def trace(function: Function) -> tuple[int, Tokens]:
 
 
 class Primitives:
-    """A search's symbols as tables. Symbol 0 is a constant, 1 a variable, 2 the first function."""
+    """A search's symbols as tables. Symbol 0 is a constant, 1 a variable, 2 the first function.
 
-    def __init__(self, functions: Sequence[Function], variable_cost: int) -> None:
-        traced = [trace(function) for function in functions]
+    The `reserved` definitions that the functions lack come last, and operators do not draw them.
+    """
+
+    def __init__(
+        self, functions: Sequence[Function], variable_cost: int, reserved: Sequence[Tokens] = ()
+    ) -> None:
+        traced, drawn = [trace(function) for function in functions], len(functions)
+        known = {repr(tokens) for _, tokens in traced}
+        for tokens in reserved:
+            traced += [(len(used(tokens)), tokens)] * (repr(tokens) not in known)
         steps = [_steps(tokens) for _, tokens in traced]
         self.names = ["constant", "variable", *(function.name for function in functions)]
         self.definitions: list[Tokens] = [(), (), *(tokens for _, tokens in traced)]
         self.arities = np.array([0, 0, *(arity for arity, _ in traced)], np.int64)
+        self.drawn_arities = self.arities[: 2 + drawn]
         #: How many nodes each symbol prints as, its arguments aside.
         self.costs = np.array(
             [1, variable_cost, *(len(tokens) - arity for arity, tokens in traced)], np.int64
@@ -71,6 +83,9 @@ class Primitives:
         self.steps = np.array([step for some in steps for step in some], STEP)
         #: Symbol s runs `steps[first_step[s]:first_step[s + 1]]`.
         self.first_step = np.cumsum([0, 0, 0, *map(len, steps)], dtype=np.int64)
+
+    def symbol(self, definition: Tokens) -> int:
+        return [repr(tokens) for tokens in self.definitions].index(repr(definition))
 
 
 def _steps(tokens: Tokens) -> list[tuple[Any, ...]]:

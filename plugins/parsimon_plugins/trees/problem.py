@@ -1,46 +1,67 @@
 """The table that a formula is sought for, and how its columns are scaled for the trees."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from parsimon_core import Array, Problem
+from parsimon_plugins.columns import Encoding
 from parsimon_plugins.digest import digest
+from parsimon_plugins.formulas.formula import numeric_columns
 
 #: A column further than this many deviations from zero, such as a timestamp, is centred as well.
 #: Others are only divided by their deviation, which costs the printed formula no node.
 FAR = 1000
+MERGED_CELLS = 2_000_000  # in a larger table, copies of a row mislead nothing
+SCALING_ROWS = 50_000
 
 
 class RegressionProblem(Problem):
-    """Finite inputs and a finite target. Trees see `(X[:, columns] - shift)/scale`.
+    """Finite inputs, a finite target and positive weights.
 
-    `columns` leaves out constant and duplicate inputs.
+    Trees see `(X[:, columns] - shift)/scale`, where `columns` leaves out constant and duplicate
+    inputs. `rows` are the different rows and `row_weights` what each stands for, since a copy is
+    no second witness; where most rows are copies, as with a few discrete values, all are kept.
     """
 
     offers = frozenset({"a numeric table"})
+    seconds = 0.0  # that preparing it took, which count towards `max_time`
 
-    def __init__(self, X: Array, y: Array, names: Sequence[str] | None = None) -> None:
-        self.X, self.y = X, y
-        self.names = tuple(f"x{j}" for j in range(X.shape[1])) if names is None else tuple(names)
+    def __init__(
+        self,
+        X: Array,
+        y: Array,
+        encoding: Encoding | None = None,
+        weights: Array | None = None,
+    ) -> None:
+        self.X, self.y, self.weights = X, y, weights
+        self.encoding = encoding or numeric_columns([f"x{j}" for j in range(X.shape[1])])
+        self.rows, self.row_weights = _merged(X, y, np.ones(len(y)) if weights is None else weights)
+        self.low, self.high = _ranges(X)
+        sample = self.rows[:: 1 + len(self.rows) // SCALING_ROWS]
         kept: dict[tuple[float, float], list[int]] = {}
-        for j in range(X.shape[1]):
-            twins = kept.setdefault(centre_and_spread(X[:, j]), [])
+        for j in np.flatnonzero(self.low < self.high).tolist():
+            mean, spread = centre_and_spread(X[sample, j])
+            twins = kept.setdefault((mean, spread or self.high[j] - self.low[j]), [])
             if not any(np.array_equal(X[:, j], X[:, twin]) for twin in twins):
                 twins.append(j)
-        varying = [(j, *key) for key, twins in kept.items() for j in twins if key[1]]
-        usable = sorted(varying) or [(0, float(X[0, 0]), 0.0)]
+        usable = sorted((j, *key) for key, twins in kept.items() for j in twins)
+        usable = usable or [(0, float(X[0, 0]), 0.0)]
         self.columns = [j for j, _, _ in usable]
         self.shift = [mean if abs(mean) > FAR * spread else 0.0 for _, mean, spread in usable]
-        self.scale = [spread or 1.0 for _, _, spread in usable]
+        self.scale = [float(spread) or 1.0 for _, _, spread in usable]
+
+    def scaled(self, j: int, rows: Array | slice) -> Array:
+        """The trees' column j."""
+        return (self.X[rows, self.columns[j]].astype(float) - self.shift[j]) / self.scale[j]
 
     def describe(self) -> dict[str, Any]:
-        rows, columns = self.X.shape
-        return {"rows": rows, "columns": columns, "digest": digest(self.X, self.y)}
+        facts = {"rows": len(self.y), "columns": len(self.encoding.columns)}
+        facts |= {"digest": digest(self.X, self.y)}
+        return facts if self.weights is None else facts | {"weights": digest(self.weights)}
 
 
-def centre_and_spread(values: Array) -> tuple[float, float]:
+def centre_and_spread(values: Array, weights: Array | None = None) -> tuple[float, float]:
     """The mean and the standard deviation, exact for a constant and safe at any magnitude."""
     values = values.astype(float)
     low, high = float(values.min()), float(values.max())
@@ -48,4 +69,24 @@ def centre_and_spread(values: Array) -> tuple[float, float]:
         return low, 0.0
     unit = max(-low, high)
     values /= unit
-    return float(values.mean()) * unit, float(values.std()) * unit
+    mean = float(np.average(values, weights=weights))
+    return mean * unit, float(np.average((values - mean) ** 2, weights=weights)) ** 0.5 * unit
+
+
+def _ranges(X: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest. Rows are folded together, since numpy is slow on short ones."""
+    whole = len(X) // 64 * 64 * X.flags.c_contiguous
+    folded = X[:whole].reshape(-1, 64, X.shape[1])
+    ends = [folded.min(axis=0), folded.max(axis=0), X[whole:]] if whole else [X]
+    rows = np.concatenate(ends) if whole else X
+    return rows.min(axis=0).astype(float), rows.max(axis=0).astype(float)
+
+
+def _merged(X: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    if X.size <= MERGED_CELLS:
+        table = np.ascontiguousarray(np.column_stack([X, y]), float)
+        keys = table.view(f"V{8 * table.shape[1]}").ravel()
+        _, rows, places = np.unique(keys, return_index=True, return_inverse=True)
+        if len(rows) >= max(8, len(y) / 4):
+            return rows, np.bincount(places, weights)
+    return np.arange(len(y)), weights

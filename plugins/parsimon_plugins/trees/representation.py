@@ -1,18 +1,19 @@
 """The tree representation."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
 from parsimon_core import Array, PluginError, Representation, Search
-from parsimon_plugins.trees.formula import Tokens
+from parsimon_plugins.formulas.tokens import Tokens
 from parsimon_plugins.trees.genome import CONSTANT, NODE, VARIABLE, Trees
-from parsimon_plugins.trees.primitives import Primitives
+from parsimon_plugins.trees.primitives import ELEMENTARY, Primitives
 from parsimon_plugins.trees.problem import RegressionProblem
 
 LINE_COST = 4  # the nodes that `slope*tree + intercept` adds
+SEEDS = "formulas to start from"
 
 
 class TreeRepresentation(Representation):
@@ -25,6 +26,7 @@ class TreeRepresentation(Representation):
     needs = frozenset({"a numeric table", "function"})
     offers = frozenset({"trees", "genomes that vary in size"})
     uses = frozenset({"function"})
+    reserved: ClassVar[tuple[Tokens, ...]] = ()  # what trees may hold besides the functions
 
     max_depth: Annotated[int, Field(ge=1)] = 15
     """The most levels in a tree; a leaf has one."""
@@ -39,7 +41,9 @@ class TreeRepresentation(Representation):
         self._shape, self._surgery, self._variation = shape, surgery, variation
         self._problem = cast(RegressionProblem, search.problem)
         variable_cost = 5 if any(self._problem.shift) else 3
-        self._primitives = Primitives(search.recipe["function"], variable_cost)
+        self._seeded = SEEDS in search.recipe.offers(search.problem)
+        reserved = ELEMENTARY if self._seeded else self.reserved
+        self._primitives = Primitives(search.recipe["function"], variable_cost, reserved)
         # One variable is always allowed: under the line, its weight merges with the slope.
         room = max(min(self.max_size or 2**30, 2**30) - LINE_COST, variable_cost)
         self._limits = (self.max_length, min(self.max_depth, self.max_length), room)

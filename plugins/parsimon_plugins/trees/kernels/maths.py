@@ -72,7 +72,7 @@ def log(x: Any) -> Any:
 
 
 @fused
-def _wave(x: Any, turn: Any) -> Any:
+def wave(x: Any, turn: Any) -> Any:
     """sin(x + turn*pi), as plus or minus sin(r) with |r| near pi/2 at most."""
     rounded = x * f32(1 / math.pi) + turn + ROUNDER
     r = f32(np.float64(x) - np.float64(rounded - ROUNDER - turn) * math.pi)
@@ -85,12 +85,12 @@ def _wave(x: Any, turn: Any) -> Any:
 
 @fused
 def sin(x: Any) -> Any:
-    return _wave(x, f32(0))
+    return wave(x, f32(0))
 
 
 @fused
 def cos(x: Any) -> Any:
-    return _wave(x, f32(0.5))
+    return wave(x, f32(0.5))
 
 
 @fused

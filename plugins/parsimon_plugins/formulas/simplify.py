@@ -1,11 +1,12 @@
-"""Shorten a formula: fold constants, collect like terms, cancel factors and round."""
+"""Shorten a formula: fold constants, collect like terms and cancel factors."""
 
-from collections.abc import Iterator
+import math
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from parsimon_plugins.trees.formula import Tokens, fold
+from parsimon_plugins.formulas.tokens import Tokens, fold
 
 #: Factors with their whole exponents. A factor is a column or a part that is not opened up,
 #: held as the `repr` of its tokens beside them, since the column 1 and the number 1.0 are equal.
@@ -14,26 +15,15 @@ Product: TypeAlias = tuple[tuple[tuple[str, Tokens], int], ...]
 Sum: TypeAlias = dict[Product, float]
 
 
-def simplify(tokens: Tokens) -> Tokens:
-    """An equal formula that is no longer, and that is defined wherever the given one is."""
+def simplify(tokens: Tokens, both_waves: bool = False) -> Tokens:
+    """An equal formula that is no longer, and that is defined wherever the given one is.
+
+    With `both_waves` a sine may become a cosine, or the reverse, for a smaller phase.
+    """
     with np.errstate(all="ignore"):
-        shorter = _tokens(fold(tokens, _leaf, _apply))
+        shorter = _tokens(fold(tokens, _leaf, partial(_apply, both_waves)))
     finite = np.isfinite([token for token in shorter if isinstance(token, float)]).all()
     return shorter if finite and len(shorter) <= len(tokens) else tokens
-
-
-def without_constant(tokens: Tokens) -> Tokens:
-    """A simplified formula less its constant term."""
-    with np.errstate(all="ignore"):
-        return _tokens(
-            {product: c for product, c in fold(tokens, _leaf, _apply).items() if product}
-        )
-
-
-def roundings(tokens: Tokens) -> Iterator[Tokens]:
-    """The formula with ever more digits in its numbers."""
-    for digits in (2, 3, 4, 5, 6, 8, 10, 13):
-        yield tuple(float(f"{t:.{digits}g}") if isinstance(t, float) else t for t in tokens)
 
 
 def _leaf(token: float) -> Sum:
@@ -52,7 +42,7 @@ def _constant(terms: Sum) -> float | None:
     return terms.get((), 0.0) if terms.keys() <= {()} else None
 
 
-def _apply(name: str, *arguments: Sum) -> Sum:
+def _apply(both_waves: bool, name: str, *arguments: Sum) -> Sum:
     values = [_constant(argument) for argument in arguments]
     if None not in values:
         return _leaf(float(getattr(np, name)(*values)))
@@ -66,13 +56,29 @@ def _apply(name: str, *arguments: Sum) -> Sum:
         return _scaled(a, float(np.divide(1, values[1])))
     if name in ("multiply", "divide"):
         return _product(a, b, 1 if name == "multiply" else -1)
-    if name == "power" and values[1] in (-2, -1, 0, 1, 2, 3):
+    if name == "power" and values[1] in range(-8, 9):
         return a if values[1] == 1 else _product({(): 1.0}, a, int(values[1] or 0))
-    if name == "sqrt":
+    if name in ("sin", "cos", "tanh"):
+        return _oriented(name, a, both_waves)
+    if name == "exp" and abs(a.get((), math.inf)) < 20:
+        return _scaled(_apply(both_waves, name, {p: c for p, c in a.items() if p}), math.exp(a[()]))
+    if name in ("sqrt", "log"):
         scale = abs(next(c for product, c in a.items() if product))
-        inside = {product: c / scale for product, c in a.items()}
-        return _scaled(_factor((*_tokens(inside), name)), scale**0.5)
+        inside = _factor((*_tokens({product: c / scale for product, c in a.items()}), name))
+        return _scaled(inside, scale**0.5) if name == "sqrt" else inside | _leaf(float(np.log(scale)))
     return _factor((*(token for argument in arguments for token in _tokens(argument)), name))
+
+
+def _oriented(name: str, argument: Sum, both_waves: bool) -> Sum:
+    """With a positive coefficient first, and for a wave the smallest phase."""
+    flip = math.copysign(1, next(c for product, c in argument.items() if product))
+    argument, sign = _scaled(argument, flip), 1 if name == "cos" else flip
+    if name != "tanh" and abs(phase := argument.get((), 0.0)) < 1e6:
+        quarters = round(phase / math.pi * 2) if both_waves else 2 * round(phase / math.pi)
+        argument = _scaled(argument | {(): phase - quarters * math.pi / 2}, 1)
+        quarters += name == "cos"
+        name, sign = "cos" if quarters % 2 else "sin", sign if quarters % 4 < 2 else -sign
+    return _scaled(_factor((*_tokens(argument), name)), sign)
 
 
 def _product(a: Sum, b: Sum, exponent: int) -> Sum:

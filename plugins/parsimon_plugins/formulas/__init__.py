@@ -1,0 +1,1 @@
+"""Formulas as plain data: computing, printing, parsing, simplifying, rounding and exporting."""

@@ -1,0 +1,1 @@
+"""Compiled on import, like the kernels for trees. They allocate nothing: see `layout`."""
