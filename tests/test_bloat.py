@@ -7,7 +7,7 @@ import pytest
 
 from helpers import build, first_genomes, mask_search, population, tree_search
 from parsimon import Population, RecipeError, Trees
-from parsimon_plugins.formulas.formula import Formula
+from parsimon_plugins.formulas.formula import Formula, numeric_columns
 from parsimon_plugins.trees.objective import Regression
 from parsimon_plugins.vectors.genes import Layout
 
@@ -69,7 +69,7 @@ def test_a_pruned_subtree_becomes_its_mean_and_is_never_a_constant_or_too_large(
     )
     trees = Trees.of([[x, y, mul, five, add]] * 200 + [[five]])
     copies, valid = search.representation.smaller(trees, 0.6, search, search.rng)
-    texts = {str(Formula(search.representation.decode(c), ("x", "y"))) for c in copies[valid]}
+    texts = {str(Formula(search.representation.decode(c), numeric_columns("xy"))) for c in copies[valid]}
     assert texts == {"2*(1*y) + 5", "1*x*3 + 5", "7 + 5"}
     assert valid.tolist() == [True] * 200 + [False]
 
