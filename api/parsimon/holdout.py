@@ -1,82 +1,124 @@
 """Fit on most of a table and score on the rest: the work behind `fit`, `demo` and `study`."""
 
 import json
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+)
 
-from parsimon.inputs import checked_target, hold_out, non_numeric, split_tag
 from parsimon.model_search import ParsimonySearchCV
 from parsimon.running import seed_from
 from parsimon.saved import SavedSearch
+from parsimon.splits import fit_on, hold_out, split_tag
 from parsimon.symbolic import SymbolicRegressor
-from parsimon.tables.predictions import numeric, require_columns
-from parsimon_core import Model, ParsimonError
+from parsimon.table_options import Reading, Roles
+from parsimon.tables import Samples, read_table, samples
+from parsimon.tables.roles import place
+from parsimon_core import Array, Model, ParsimonError
 from parsimon_core.registry import registry
+from parsimon_plugins.cells import Cells
 from parsimon_plugins.formulas.formula import Formula
 from parsimon_tracking.recording import Tracking, add_results
 
 TEST_SHARE = 0.25
 FEWEST_ROWS = 8
+FOLDS = 5
 JOB_TAG = "parsimon.job"
 
 
 @dataclass
 class Job:
-    """A table, checked, and what to search on it."""
+    """A table's samples, checked, and what to search on them."""
 
-    X: pd.DataFrame
-    y: Any
+    data: Samples
     estimator: Any  # for a feature search; None for a formula
     classify: bool
     tags: dict[str, str]  # from which a rerun builds it again
 
     @classmethod
-    def of(cls, table: pd.DataFrame, target: str, model: str | None, classify: bool) -> Self:
-        require_columns(table, [target])
-        if table.shape[1] < 2:
-            raise ParsimonError(f"The table has no column beside the target {target!r}.")
-        estimator = None
+    def read(
+        cls,
+        file: Path,
+        target: str,
+        model: str | None,
+        classify: bool,
+        reading: Reading,
+        roles: Roles,
+    ) -> Self:
+        data = samples(read_table(file, **reading.given()), target, **roles.given())
+        return cls.of(data, model, classify, reading=reading.given(), roles=roles.given())
+
+    @classmethod
+    def of(cls, data: Samples, model: str | None, classify: bool = False, **options: Any) -> Self:
+        """`options` are those that made the samples."""
+        estimator, y = None, data.y
         if model:
-            estimator, classify = _estimator(model, classify or _holds_labels(table[target]))
-        elif classify:
-            raise ParsimonError("A formula cannot classify; choose a classifier with --model.")
-        y = checked_target(table[target], len(table), numeric=not classify)
-        X = numeric(table.drop(columns=target))
+            estimator, classify = _estimator(model, classify or y.dtype.kind in "Ob")
+        elif classify or y.dtype.kind == "O":
+            raise ParsimonError(
+                f"A formula cannot classify, as {y.name!r} asks; choose a classifier with --model."
+            )
         if len(y) < FEWEST_ROWS:
             raise ParsimonError(
-                f"Holding rows out takes {FEWEST_ROWS}, and the table has {len(y)}."
+                f"Holding rows out takes {FEWEST_ROWS}, and the table has {len(y)} with a target."
             )
-        given = json.dumps({"target": target, "model": model, "classify": classify})
-        return cls(X, y, estimator, classify, {JOB_TAG: given})
+        y = _labels(y) if classify else Cells(y, str(y.name)).as_numbers("number")
+        given = {"target": data.y.name, "model": model, "classify": classify, **options}
+        data = replace(data, y=pd.Series(y, data.y.index, name=data.y.name))
+        return cls(data, estimator, classify, {JOB_TAG: json.dumps(given)})
+
+    def hold_out(self, share: float, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+        """Keep the training rows alone, so that a large table is not held twice; give the rest."""
+        data = self.data
+        X, X_test, y, y_test, groups = hold_out(
+            data.X, data.y, share, seed, self.classify, data.groups, data.ordered
+        )
+        self.data = replace(data, X=X, y=y, groups=groups)
+        return X_test, y_test
 
     def searcher(self, max_size: int | None = None, **options: Any) -> Any:
         if self.estimator is None:
             return SymbolicRegressor(max_size=max_size, **options)
-        folds = (StratifiedKFold if self.classify else KFold)(5, shuffle=True)
         scoring = "accuracy" if self.classify else "neg_root_mean_squared_error"
         return ParsimonySearchCV(
-            self.estimator, cv=folds, scoring=scoring, max_features=max_size, **options
+            self.estimator, cv=self._folds(), scoring=scoring, max_features=max_size, **options
         )
+
+    def _folds(self) -> Any:
+        """They keep apart what the held-out rows do."""
+        if self.data.ordered:
+            return TimeSeriesSplit(FOLDS)
+        if self.data.groups is None:
+            return (StratifiedKFold if self.classify else KFold)(FOLDS, shuffle=True)
+        n_groups = len(np.unique(self.data.groups))
+        if (trained := n_groups - math.ceil(n_groups * TEST_SHARE)) < 2:
+            raise ParsimonError(f"With --model, --group takes 3 groups, and there are {n_groups}.")
+        splitter = StratifiedGroupKFold if self.classify else GroupKFold
+        return splitter(min(FOLDS, trained), shuffle=True)
 
 
 def fit_and_score(
     job: Job, seed: int | None, upload_rows: bool = False, **options: Any
 ) -> tuple[Formula | SavedSearch, dict[str, Any]]:
-    """The model, and a summary for `--json`. After Ctrl-C these are of the best so far.
-
-    The job is left with its training rows alone, so that a large table is not held twice.
-    """
-    seed, rows = seed_from(seed, options.get("checkpoint")), len(job.y)
+    """The model, and a summary for `--json`. After Ctrl-C these are of the best so far."""
+    seed, rows = seed_from(seed, options.get("checkpoint")), len(job.data.y)
     tracking = Tracking(upload_rows, job.tags | split_tag(TEST_SHARE, seed))
     searcher = job.searcher(random_state=seed, tracking=tracking, **options)
-    job.X, X_test, job.y, y_test = hold_out(job.X, job.y, TEST_SHARE, seed, job.classify)
+    X_test, y_test = job.hold_out(TEST_SHARE, seed)
+    data = job.data
     try:
-        searcher.fit(job.X, job.y)
+        fit_on(searcher, data.X, data.y, data.groups)
     except KeyboardInterrupt:
         if not hasattr(searcher, "stop_reason_"):
             raise
@@ -87,7 +129,7 @@ def fit_and_score(
         found = {"formula": str(model), "size": searcher.formula_.size}
     else:
         model = SavedSearch(
-            searcher.best_estimator_, list(searcher.get_feature_names_out()), list(job.X)
+            searcher.best_estimator_, list(searcher.get_feature_names_out()), list(data.X)
         )
         params = {k.removeprefix("model__"): v for k, v in searcher.best_params_.items()}
         found = {"params": params, "size": len(model.features)}
@@ -97,12 +139,14 @@ def fit_and_score(
         if searcher.run_id_:
             add_results(searcher.run_id_, {"test_score": score})
     return model, found | {
+        "target": data.y.name,
         "features": model.features,
         "test_score": score,
         "metric": "accuracy" if job.classify else "R2",
         "rows": rows,
         "test_rows": len(y_test),
-        "columns": job.X.shape[1],
+        "columns": data.X.shape[1],
+        "notes": data.notes,
         "seed": seed,
         "generations": len(searcher.history_),
         "stop_reason": searcher.stop_reason_,
@@ -111,11 +155,18 @@ def fit_and_score(
     }
 
 
-def _holds_labels(column: pd.Series) -> bool:
-    """Booleans, or mostly text. Numbers with a few stray words are an error, not classes."""
-    if not non_numeric(column.to_frame()):
-        return column.dtype.kind == "b"
-    return bool(pd.to_numeric(column, errors="coerce").isna().mean() > 0.5)
+def _labels(y: pd.Series) -> Array:
+    """Whole numbers as integers, so that the class 1 is not predicted as 1.0."""
+    if y.dtype.kind == "b":
+        return y.to_numpy(bool)
+    if y.dtype.kind not in "iuf":
+        return y.astype(str).to_numpy(object)
+    if (broken := y % 1 != 0).any():
+        raise ParsimonError(
+            f"Classes are words or whole numbers, but {place(y, broken.argmax())} of {y.name!r} "
+            f"holds {y[broken].iloc[0]}; --text {y.name!r} takes its values as words."
+        )
+    return y.to_numpy(int)
 
 
 def _estimator(name: str, classify: bool) -> tuple[Any, bool]:

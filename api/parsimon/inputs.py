@@ -1,17 +1,13 @@
 """Checks on the data that the estimators and the command line share."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import train_test_split
 
 from parsimon_core import Array, ParsimonError
 from parsimon_core.errors import listing
-
-SPLIT_TAG = "parsimon.split"
 
 
 def column_names(X: Any, n_columns: int) -> list[str]:
@@ -69,19 +65,3 @@ def checked_target(y: Any, n_rows: int, numeric: bool) -> Array:
             f"{np.argwhere(missing)[0, 0] + 1}; drop those rows."
         )
     return y
-
-
-def hold_out(X: Any, y: Any, share: float, seed: int, classify: bool) -> list[Any]:
-    """`train_test_split`, which keeps the shares of classes."""
-    try:
-        return train_test_split(
-            X, y, test_size=share, random_state=seed, stratify=y if classify else None
-        )
-    except ValueError as error:
-        cause = str(error).split(". ")[0].rstrip(".")
-        raise ParsimonError(f"Cannot hold rows out: {cause[0].lower()}{cause[1:]}.") from None
-
-
-def split_tag(share: float, seed: int) -> dict[str, str]:
-    """The tag from which a rerun cuts the same rows."""
-    return {SPLIT_TAG: json.dumps([share, seed])} if share else {}

@@ -2,20 +2,23 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from parsimon.holdout import JOB_TAG, Job
-from parsimon.inputs import SPLIT_TAG, hold_out
+from parsimon.splits import SPLIT_TAG, fit_on
+from parsimon.table_options import Reading, Roles
+from parsimon.tables import Samples, read_table
+from parsimon.tables.names import find
 from parsimon_core import ParsimonError, Recipe
+from parsimon_plugins.columns import Encoding
 from parsimon_plugins.digest import digest
 from parsimon_tracking.channel import Channel, TrackingError
 from parsimon_tracking.recording import LONGEST_VALUE, Tracking
 
 
-def rerun(run_id: str, table: pd.DataFrame, target: str | None) -> dict[str, Any]:
+def rerun(run_id: str, file: Path, target: str | None, reading: Reading) -> dict[str, Any]:
     """The new run's summary, with `same` for whether it found the model that the old one did."""
     try:
         old = Channel.current().ask("fetch", run_id=run_id)
@@ -30,14 +33,10 @@ def rerun(run_id: str, table: pd.DataFrame, target: str | None) -> dict[str, Any
             "Only formula searches and the command line's model searches can be rerun, since "
             "this run's function or estimator lives in Python."
         )
-    if not (target := target or given.get("target")):
-        raise ParsimonError("This run does not name its target; give it with --target.")
-    job = Job.of(table, target, given.get("model"), given.get("classify", False))
-    X, y = job.X, job.y
+    job = _job(given, file, target, reading)
     if SPLIT_TAG in tags:
-        share, seed = json.loads(tags[SPLIT_TAG])
-        X, _, y, _ = hold_out(X, y, share, seed, job.classify)
-    if digest(X, y) != params["data.digest"]:
+        job.hold_out(*json.loads(tags[SPLIT_TAG]))
+    if params["data.digest"] not in _digests(job.data.X, job.data.y):
         raise ParsimonError(
             f"This table is not the data of the run {run_id}: their digests differ."
         )
@@ -51,7 +50,27 @@ def rerun(run_id: str, table: pd.DataFrame, target: str | None) -> dict[str, Any
         recipe=recipe.replace(stop_at=json.loads(tags["result/stopped_at"])),
         random_state=int(params["seed"]),
         tracking=Tracking(tags=kept | {"parsimon.rerun_of": run_id}),
-    ).fit(X, y)
+    )
+    fit_on(searcher, job.data.X, job.data.y, job.data.groups)
     outcome = searcher.outcome()
     same = outcome["model"][:LONGEST_VALUE] == tags.get("result/model")
     return outcome | {"same": same, "run_id": searcher.run_id_, "url": searcher.run_url_}
+
+
+def _digests(X: Any, y: Any) -> Iterator[str]:
+    """A search sees numbers made from the columns, unless its estimator takes them as they are."""
+    yield digest(Encoding.fit(X, list(X)).transform(X), y)
+    yield digest(X, y)
+
+
+def _job(given: dict[str, Any], file: Path, target: str | None, reading: Reading) -> Job:
+    """As the command line made it. A run from Python had every column, as it is."""
+    if not (target := target or given.get("target")):
+        raise ParsimonError("This run does not name its target; give it with --target.")
+    if given:
+        reading = Reading.of(given.get("reading", {}) | reading.given())
+        roles = Roles.of(given.get("roles", {}))
+        return Job.read(file, target, given["model"], given["classify"], reading, roles)
+    table = read_table(file, **reading.given())
+    y = table.pop(find(target, list(table)))
+    return Job.of(Samples(table, y, groups=None, ordered=False, notes=[]), model=None)

@@ -14,6 +14,8 @@ Kind = Literal["number", "date", "boolean", "text"]
 
 #: Up to this many different values, a column may be grades such as 2, 3, 4 and "5 or more".
 FEW = 10
+#: Texts that name this many rows are too many for categories, whatever follows them.
+NAMES_SEEN = 20_000
 
 
 class Cells:

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from parsimon.cli.app import AsJson, File, app
+from parsimon.cli.app import AsJson, File, app, tell, with_options
+from parsimon.table_options import Conventions, Reading, Roles
 from parsimon_core import ParsimonError
 
 INTERRUPTED = 130
@@ -29,9 +30,12 @@ Jobs = Annotated[int, Option(help="Threads or processes; -1 for one per core.")]
 
 
 @app.command()
+@with_options
 def fit(
     file: File,
     target: Target,
+    reading: Reading,
+    roles: Roles,
     model: Family = None,
     classify: Classify = False,
     recipe: Annotated[str, Option(help="A recipe's name or TOML file.")] = "auto",
@@ -48,11 +52,13 @@ def fit(
 ) -> None:
     """Find a formula, or with --model a small model, and score it on held-out rows."""
     from parsimon.holdout import Job, fit_and_score
-    from parsimon.tables import read_table
+    from parsimon.saved import save_model
 
     _check_destination(out, file)
+    job = Job.read(file, target, model, classify, reading, roles)
+    tell(job.data.notes)
     found, summary = fit_and_score(
-        Job.of(read_table(file), target, model, classify),
+        job,
         seed,
         upload_rows,
         checkpoint=checkpoint,
@@ -62,16 +68,19 @@ def fit(
         n_jobs=jobs,
         verbose=sys.stderr.isatty(),
     )
-    print(json.dumps(summary) if as_json else _describe(summary, target))
+    print(json.dumps(summary) if as_json else _describe(summary))
     if out:
-        found.save(out)
+        save_model(found, out, Conventions(na=reading.na, dates=reading.dates, real=roles.real))
     _exit_if_interrupted(summary)
 
 
 @app.command()
+@with_options
 def study(
     file: File,
     target: Target,
+    reading: Reading,
+    roles: Roles,
     recipes: Annotated[str, Option(help="Names or TOML files, with commas between them.")],
     runs: Annotated[int, Option(help="Runs of each recipe.")] = 30,
     model: Family = None,
@@ -93,15 +102,16 @@ def study(
     from parsimon.running import workers
     from parsimon.studies.cluster import on_cluster
     from parsimon.studies.study import Study
-    from parsimon.tables import read_table
     from parsimon_tracking.recording import Tracking
 
     _check_destination(out, file)
-    job = Job.of(read_table(file), target, model, classify)
+    job = Job.read(file, target, model, classify, reading, roles)
+    tell(job.data.notes)
     planned = Study(
         job.searcher(max_size, max_time=max_time, tracking=Tracking(tags=job.tags)),
         [name.strip() for name in recipes.split(",")],
         runs=runs,
+        split=roles.split,
         resplit=resplit,
         random_state=seed,
         n_jobs=-1 if scheduler else jobs,
@@ -109,7 +119,7 @@ def study(
         verbose=sys.stderr.isatty(),
     )
     with on_cluster(scheduler, workers(jobs)) if scheduler else nullcontext():
-        report = planned.run({file.name: (job.X, job.y)})
+        report = planned.run({file.name: (job.data.X, job.data.y, job.data.groups)})
     print(report.to_json() if as_json else report)
     if out:
         report.save(out)
@@ -125,6 +135,7 @@ def demo(as_json: AsJson = False) -> None:
     from sklearn.datasets import load_diabetes
 
     from parsimon.holdout import Job, fit_and_score
+    from parsimon.tables import samples
 
     rng = np.random.default_rng(0)
     names = ["mass", "speed", "height", "temperature", "humidity"]
@@ -145,10 +156,10 @@ def demo(as_json: AsJson = False) -> None:
     summaries = {}
     for job, (title, table, target, model, options) in jobs.items():
         print(title, file=sys.stderr if as_json else sys.stdout, flush=True)
-        data = Job.of(table, target, model, classify=False)
+        data = Job.of(samples(table, target), model)
         _, summaries[job] = fit_and_score(data, 0, verbose=sys.stderr.isatty(), **options)
         if not as_json:
-            print(_describe(summaries[job], target), end="\n\n")
+            print(_describe(summaries[job]), end="\n\n")
         _exit_if_interrupted(summaries[job])
     if as_json:
         print(json.dumps(summaries))
@@ -157,21 +168,27 @@ def demo(as_json: AsJson = False) -> None:
 
 
 @app.command()
+@with_options
 def predict(
     model: Annotated[Path, Argument(help="A file from `fit --out`.")],
-    file: Annotated[Path, Argument(help="A CSV file with the model's columns, in any order.")],
+    file: Annotated[Path, Argument(help="A table with the model's columns, in any order.")],
+    reading: Reading,
+    real: Annotated[list[str] | None, Option(help=Roles.model_fields["real"].metadata[-1])] = None,
     trust: Annotated[
         bool, Option("--trust", help="Load types that skops does not trust, such as trees.")
     ] = False,
 ) -> None:
     """Print a saved model's predictions as CSV."""
-    from parsimon.saved import load_model
+    from parsimon.saved import column_kinds, load_with_conventions
     from parsimon.tables import read_table
-    from parsimon.tables.predictions import numeric, require_columns, write_predictions
+    from parsimon.tables.predictions import check_rows, write_predictions
 
-    loaded, table = load_model(model, trust), read_table(file)
-    require_columns(table, loaded.features)
-    write_predictions(loaded.predict(numeric(table[loaded.features])), sys.stdout)
+    loaded, kept = load_with_conventions(model, trust)
+    kinds = column_kinds(loaded)
+    options = {"dates": kept.dates} | reading.given() | {"na": kept.na + reading.na}
+    table = read_table(file, needed=kinds, **options)
+    tell(check_rows(table, kinds, kept.real + (real or [])))
+    write_predictions(loaded.predict(table), sys.stdout)
 
 
 def _check_destination(out: Path | None, source: Path) -> None:
@@ -184,9 +201,9 @@ def _check_destination(out: Path | None, source: Path) -> None:
         raise ParsimonError(f"Cannot write {str(out)!r}: its folder is missing or read-only.")
 
 
-def _describe(summary: dict[str, Any], target: str) -> str:
+def _describe(summary: dict[str, Any]) -> str:
     if "formula" in summary:
-        lines = [f"{target} = {summary['formula']}", f"Size: {summary['size']} nodes"]
+        lines = [f"{summary['target']} = {summary['formula']}", f"Size: {summary['size']} nodes"]
     else:
         settings = (
             f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}"

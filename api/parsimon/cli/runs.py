@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from parsimon.cli.app import AsJson, File, app
+from parsimon.cli.app import AsJson, File, app, with_options
+from parsimon.table_options import Reading
 from parsimon_core import ParsimonError
 
 
@@ -24,17 +25,18 @@ def ui(
 
 
 @app.command()
+@with_options
 def rerun(
     run_id: Annotated[str, Argument(help="An MLflow run's id.")],
     file: File,
+    reading: Reading,
     target: Annotated[str | None, Option(help="For a run that was made from Python.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Replay a run on its own data, and tell whether it finds the same model."""
     from parsimon import replay
-    from parsimon.tables import read_table
 
-    found = replay.rerun(run_id, read_table(file), target)
+    found = replay.rerun(run_id, file, target, reading)
     lines = [found["model"], *filter(None, [found["url"]])]
     print(json.dumps(found) if as_json else "\n".join(lines))
     if not found["same"]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 import joblib
@@ -33,6 +33,7 @@ class _Plan(BaseModel):
     runs: PositiveInt
     random_state: NonNegativeInt
     test_size: float = Field(ge=0, lt=1)
+    split: Literal["random", "time"]
 
 
 @dataclass
@@ -42,8 +43,8 @@ class Study:
     `recipes` is a list of names, TOML paths or `Recipe`s, or a dict of those by label, in which a
     value may also be a dict of the estimator's parameters. Run i of every recipe has the seed
     `random_state + i` and the split that this seed gives; without `resplit` all runs share the
-    first split. A `test_size` of 0 holds no rows out. With `checkpoint`, a folder, each finished
-    run is kept there and never repeated.
+    first split. With `split="time"` the last rows are held out, and with a `test_size` of 0 none.
+    With `checkpoint`, a folder, each finished run is kept there and never repeated.
     """
 
     estimator: SearchEstimator
@@ -51,19 +52,25 @@ class Study:
     _: KW_ONLY
     runs: int = 30
     test_size: float = 0.25
+    split: str = "random"
     resplit: bool = True
     random_state: int = 0
     n_jobs: int | None = -1
     checkpoint: str | os.PathLike[str] | None = None
     verbose: bool = False
 
-    def run(self, X: Any, y: Any = None) -> StudyReport:
-        """On one data set, or on a dict of `(X, y)` by name."""
+    def run(self, X: Any, y: Any = None, groups: Any = None) -> StudyReport:
+        """On one data set, or on a dict of `(X, y)` or `(X, y, groups)` by name.
+
+        A group's rows are held out together, and a model search gets the groups for its folds.
+        """
         plan = {name: getattr(self, name) for name in _Plan.model_fields}
         validated(_Plan, plan, "the study")
         if y is None and not (isinstance(X, Mapping) and X):
             raise ParsimonError("Give a study X and y, or a dict of (X, y) by name.")
-        trials = list(self._trials(X if y is None else {"data": (X, y)}))
+        if y is None and groups is not None:
+            raise ParsimonError("With several data sets, give each its own (X, y, groups).")
+        trials = list(self._trials(X if y is None else {"data": (X, y, groups)}))
         rows = [trial.labels | self._stored(trial) for trial in trials]
         missing = [i for i, row in enumerate(rows) if "curves" not in row]
         parent = self._parent(trials, plan)
@@ -94,12 +101,20 @@ class Study:
 
     def _trials(self, datasets: Mapping[str, Any]) -> Iterator[Trial]:
         estimators = self._estimators()
-        for name, (X, y) in datasets.items():
-            if len(X) != len(y):
-                raise ParsimonError(f"In {name!r}, X has {len(X)} rows but y has {len(y)}.")
-            data, data_key = Shared((X, y)), self.checkpoint is not None and joblib.hash((X, y))
+        for name, given in datasets.items():
+            X, y, groups = given = (*given, None)[:3]
+            for label, column in {"y": y, "groups": y if groups is None else groups}.items():
+                if len(X) != len(column):
+                    raise ParsimonError(
+                        f"In {name!r}, X has {len(X)} rows but {label} has {len(column)}."
+                    )
+            data, data_key = Shared(given), self.checkpoint is not None and joblib.hash(given)
             for seed in range(self.random_state, self.random_state + self.runs):
-                split = (self.test_size, seed if self.resplit else self.random_state)
+                split = (
+                    self.test_size,
+                    seed if self.resplit else self.random_state,
+                    self.split == "time",
+                )
                 for label, estimator in estimators.items():
                     key = (
                         joblib.hash((data_key, split, seed, estimator.fingerprint()))

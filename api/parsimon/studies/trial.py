@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from parsimon.estimator import SearchEstimator
-from parsimon.inputs import hold_out, split_tag
+from parsimon.splits import fit_on, hold_out, split_tag
 from parsimon_plugins.sharing import Shared
 from parsimon_plugins.workers import Failure
 from parsimon_tracking.recording import Tracking
@@ -19,8 +19,10 @@ from parsimon_tracking.recording import Tracking
 class Trial:
     labels: dict[str, Any]
     estimator: SearchEstimator
-    data: Shared[tuple[Any, Any]]
-    split: tuple[float, int]  # the test size and the seed
+    data: Shared[tuple[Any, Any, Any]]  # X, y, and the groups or None
+    split: tuple[
+        float, int, bool
+    ]  # the test size, the seed, and whether the last rows are the test
     key: str | None  # of all that its outcome depends on
     tracking: Tracking | None
 
@@ -35,7 +37,7 @@ class Trial:
             return index, {"error": Failure.of(error).reason}, messages
 
     def _outcome(self, messages: list[dict[str, Any]]) -> dict[str, Any]:
-        (share, seed), (X, y), options = self.split, self.data.value, self.tracking
+        (share, seed, ordered), (X, y, groups), options = self.split, self.data.value, self.tracking
         if options:
             tags = {**options.tags, "dataset": self.labels["dataset"], **split_tag(share, seed)}
             options = replace(options, tags=tags, defer=messages)
@@ -43,9 +45,11 @@ class Trial:
             random_state=self.labels["seed"], tracking=options, n_jobs=self.estimator.n_jobs or 1
         )
         if share:
-            X, X_test, y, y_test = hold_out(X, y, share, seed, is_classifier(estimator))
+            X, X_test, y, y_test, groups = hold_out(
+                X, y, share, seed, is_classifier(estimator), groups, ordered
+            )
         began = time.perf_counter()
-        estimator.fit(X, y)
+        fit_on(estimator, X, y, groups)
         seconds, history = time.perf_counter() - began, estimator.history_
         test_loss = estimator.loss_on(X_test, y_test) if share else np.nan
         return estimator.outcome() | {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from parsimon_core import Array
 
@@ -18,6 +19,15 @@ LIKELY = r"^(\d{1,4}[-/. ]+(\d\d?[-/.]\d|\pL{3})|\d{4}-\d\d$|\pL{3,9}\.?[- ]\d|-
 
 _CLOCK = r"(-?\d+)[:.]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))? ?([AaPp][Mm])?"
 _DATE_AND_TIME = r"^(.*?\d)(?:,? +(\d\d?[:.]\d\d.*))?$"
+
+
+def plain(text: Any) -> Array | None:
+    """The times, if every cell is written as a program would."""
+    try:
+        text[:100].cast(pa.timestamp("us"))
+        return np.array(text.cast(pa.timestamp("us"))) if text.null_count < len(text) else None
+    except pa.ArrowInvalid:
+        return None
 
 
 def hours(labels: Any) -> Array:

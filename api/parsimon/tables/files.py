@@ -16,9 +16,10 @@ import numpy as np
 import pyarrow as pa
 
 from parsimon.table_options import Reading
-from parsimon.tables.grid import Grid
+from parsimon.tables.grid import Grid, as_strings, is_text
 from parsimon.tables.layout import HEAD_ROWS, find_header
 from parsimon.tables.names import find, tidy
+from parsimon.tables.numbers import usual_mark
 from parsimon_core import ParsimonError
 from parsimon_core.errors import listing
 from parsimon_plugins.columns import check_width
@@ -37,32 +38,36 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *UNPACK, *WORKBOOKS, *PARQUET)
 TABLE_ROWS, TABLE_COLUMNS = 9, 2
 
 
-def read_grid(file: IO[bytes], name: str, reading: Reading, blank_lines: bool) -> Grid:
-    """Without `blank_lines`, a text file's lines that have not even a separator give no row."""
+def read_grid(
+    file: IO[bytes], name: str, reading: Reading, as_text: Callable[[list[str]], set[str]]
+) -> Grid:
+    """`as_text` picks the columns whose cells are wanted as they are written."""
     suffix = PurePath(name).suffix.lower()
+    if suffix in UNPACK or not file.seekable():
+        file = io.BytesIO(_unpacked(file.read(), suffix))
+    file.seek(0)
+    if not file.read(1):
+        raise ParsimonError("It is empty.")
+    file.seek(0)
     if suffix in WORKBOOKS:
-        return _workbook(_content(file, suffix), suffix, reading)
+        return _workbook(file, suffix, reading)
     if reading.sheet is not None:
         raise ParsimonError("--sheet is for workbooks, and this is not one.")
     if suffix in PARQUET:
-        return _parquet(_content(file, suffix))
+        return _parquet(file, reading)
     from parsimon.tables.delimited import read_delimited
 
     spaced = bool({".txt", ".dat"} & set(PurePath(name.lower()).suffixes))
-    return read_delimited(_content(file, suffix), reading, spaced, blank_lines)
+    return read_delimited(file, reading, spaced, as_text)
 
 
-def _content(file: IO[bytes], suffix: str) -> bytes:
-    data = file.read()
+def _unpacked(data: bytes, suffix: str) -> bytes:
     try:
-        data = UNPACK[suffix](data) if suffix in UNPACK else data
+        return UNPACK[suffix](data) if suffix in UNPACK else data
     except ParsimonError:
         raise
     except (OSError, EOFError, ValueError, RuntimeError, lzma.LZMAError, zlib.error, BadZipFile):
         raise ParsimonError(f"It is cut short, locked or not a {suffix} file.") from None
-    if not data:
-        raise ParsimonError("It is empty.")
-    return data
 
 
 def _unzip(data: bytes) -> bytes:
@@ -74,11 +79,11 @@ def _unzip(data: bytes) -> bytes:
     return archive.read(names[0])
 
 
-def _workbook(data: bytes, suffix: str, reading: Reading) -> Grid:
+def _workbook(file: IO[bytes], suffix: str, reading: Reading) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(file)
         sheet = _sheet(book, reading.sheet, merges=suffix != ".ods")
         rows = _rows(sheet)
     except CalamineError as error:
@@ -90,10 +95,11 @@ def _workbook(data: bytes, suffix: str, reading: Reading) -> Grid:
     source = f"sheet {sheet.name!r}" + f" (--sheet chooses {listing(others)})" * bool(others)
     return Grid(
         [tidy(name) for name in head[header]],
-        pa.table({str(j): column for j, column in enumerate(columns)}),
+        columns,
         np.arange(header + 1, len(rows)) + 1,
         "row",
         source + f", header in row {header + 1}" * (header > 0),
+        _mark(columns, reading),
     )
 
 
@@ -128,7 +134,7 @@ def _rows(sheet: Any) -> list[list[Any]]:
 
 def _sheet_column(values: tuple[Any, ...]) -> Any:
     if all(type(value) in (float, int) or value == "" for value in values):
-        return pa.array([None if value == "" else float(value) for value in values], pa.float64())
+        return np.array([np.nan if value == "" else value for value in values], float)
     return pa.array([_as_text(value) for value in values], pa.string())
 
 
@@ -142,25 +148,34 @@ def _as_text(value: Any) -> str | None:
     return str(value) or None
 
 
-def _parquet(data: bytes) -> Grid:
+def _parquet(file: IO[bytes], reading: Reading) -> Grid:
     from pyarrow.parquet import ParquetFile
 
     try:
-        table = ParquetFile(pa.BufferReader(data)).read()
+        table = ParquetFile(pa.BufferReader(file.read())).read()
     except (pa.ArrowException, OSError, ValueError):
         raise ParsimonError("It is cut short or not a Parquet file.") from None
     check_width(table.num_columns)
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in table.column_names]
-    cells = pa.table({str(j): _parquet_column(column) for j, column in enumerate(table.columns)})
-    return Grid(names, cells, np.arange(len(table)) + 1, "row", "Parquet")
+    columns = [_parquet_column(column) for column in table.columns]
+    return Grid(
+        names, columns, np.arange(len(table)) + 1, "row", "Parquet", _mark(columns, reading)
+    )
 
 
 def _parquet_column(column: Any) -> Any:
     """Numbers, times and categories keep their type, and the rest becomes text."""
-    kinds = ("integer", "floating", "decimal", "timestamp", "duration", "dictionary")
-    if any(getattr(pa.types, f"is_{kind}")(column.type) for kind in kinds):
-        return column
+    kind, types = column.type, pa.types
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+        return np.array(column if types.is_integer(kind) else column.cast(pa.float64()))
+    if types.is_timestamp(kind) or types.is_duration(kind) or types.is_dictionary(kind):
+        return column.to_pandas().array
     try:
-        return column.cast(pa.string())
+        return as_strings(column)
     except pa.ArrowException:  # lists, records and bytes
         return pa.array([None if v is None else str(v) for v in column.to_pylist()], pa.string())
+
+
+def _mark(columns: list[Any], reading: Reading) -> str | None:
+    texts = [column[:HEAD_ROWS].to_pylist() for column in columns if is_text(column)]
+    return reading.decimal or usual_mark(texts, separator="")

@@ -1,34 +1,38 @@
-"""A file's cells below its header, before they are given types."""
+"""A file's cells below its header, before text is given a type."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from parsimon_core import Array
 from parsimon_core.errors import listing
 
-SPACES = " \t\r\n\u00a0\u2007\u202f\u200b\u3000\ufeff"
+SPACES = " \t\r\n\0\u00a0\u2007\u202f\u200b\u3000\ufeff"
 
 
 @dataclass
 class Grid:
-    """An empty cell is null. A column is text unless the file gave all its cells another type."""
+    """A column is an Arrow array of text, or a numpy or pandas array if the file gave its type."""
 
     names: list[str]  # "" where the header has none
-    cells: Any  # a pyarrow.Table
+    columns: list[Any]
     lines: Array  # where each row is in the file, from 1
     unit: str  # "line" or "row"
     source: str  # how the file was read
-    separator: str = ""
+    mark: str | None  # the decimal mark of a column that does not show its own
     notes: list[str] = field(default_factory=list)
+    # Among rows that look empty: the lines with no separator, and those that spell out "NA".
+    bare_lines: set[int] = field(default_factory=set)
+    written_lines: set[int] = field(default_factory=set)
 
     def row(self, i: int) -> list[str]:
-        values = self.cells.slice(i, 1).to_pylist()[0].values()
-        return ["" if value is None else str(value).strip(SPACES) for value in values]
+        values = (column[i].as_py() if is_text(column) else column[i] for column in self.columns)
+        return ["" if pd.isna(value) else str(value).strip(SPACES) for value in values]
 
     def note(self, rows: Sequence[int] | Array, reason: str) -> None:
         """Tell why these rows are left out."""
@@ -36,28 +40,41 @@ class Grid:
             places = listing(self.lines[rows].tolist())
             self.notes.append(f"Left out {self.unit}{'s' * (len(rows) > 1)} {places}: {reason}")
 
-    def drop(self, rows: Array) -> None:
-        if not len(rows):
-            return
-        kept = np.ones(len(self.lines), bool)
-        kept[rows] = False
-        first, last = kept.argmax(), len(kept) - kept[::-1].argmax()
-        in_one_piece = kept[first:last].all()  # and so needs no copy
-        self.cells = self.cells[first:last] if in_one_piece else self.cells.filter(kept)
-        self.lines = self.lines[kept]
+    def keep(self, rows: Array) -> None:
+        first, last = rows.argmax(), len(rows) - rows[::-1].argmax()
+        if rows[first:last].all():  # in one piece, and so with no copy
+            self.columns = [column[first:last] for column in self.columns]
+        else:
+            self.columns = [among(column, rows) for column in self.columns]
+        self.lines = self.lines[rows]
 
 
 def is_text(column: Any) -> bool:
-    return pa.types.is_string(column.type)
+    return isinstance(column, pa.Array | pa.ChunkedArray)
 
 
-def trimmed(column: Any) -> Any:
+def as_strings(values: Any) -> Any:
+    """A pandas or Arrow column as text in one piece, from which rows are quickly taken."""
+    text = (values if is_text(values) else pa.array(values, from_pandas=True)).cast(pa.string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def among(column: Any, rows: Array) -> Any:
+    return column.filter(rows) if is_text(column) else column[rows]
+
+
+def is_blank(column: Any) -> Array:
+    return mask(trimmed(column).is_null()) if is_text(column) else pd.isna(column)
+
+
+def trimmed(text: Any) -> Any:
     """Without spaces around the cells, and with null for a cell that has nothing else."""
-    return without(pc.utf8_trim(column, SPACES), [""])
+    text = pc.utf8_trim(text, SPACES)
+    return _nulled(text, pc.equal(pc.binary_length(text), 0))
 
 
-def without(column: Any, missing: Sequence[str]) -> Any:
-    return pc.if_else(pc.is_in(column, pa.array(missing, pa.string())), None, column)
+def without(text: Any, missing: Sequence[str]) -> Any:
+    return _nulled(text, pc.is_in(text, pa.array(missing, pa.string())))
 
 
 def mask(flags: Any) -> Array:
@@ -65,10 +82,14 @@ def mask(flags: Any) -> Array:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def spread(column: Any, most: int = 1000) -> Any:
+def spread(text: Any, most: int = 1000) -> Any:
     """The filled cells among some from all parts of a column."""
-    if len(column) <= most:
-        return column.drop_null()
-    starts = np.linspace(0, len(column) - most // 10, 10).astype(int)
-    pieces = [piece for start in starts for piece in column.slice(start, most // 10).chunks]
-    return pa.chunked_array(pieces, column.type).drop_null()
+    if text.null_count > len(text) / 2:
+        text = text.drop_null()
+    if len(text) > most:
+        text = text.take(np.linspace(0, len(text) - 1, most).astype(int))
+    return text.drop_null()
+
+
+def _nulled(text: Any, flags: Any) -> Any:
+    return pc.if_else(flags, None, text) if pc.any(flags).as_py() else text

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from parsimon.tables.grid import SPACES, Grid, is_text, mask, spread, trimmed
+from parsimon.tables.grid import SPACES, Grid, among, is_blank, is_text, mask, spread, trimmed
 from parsimon.tables.names import tidy
 from parsimon.tables.numbers import MISSING_NUMBER
 from parsimon_core import Array, ParsimonError
 from parsimon_plugins.columns import check_width
 
 #: The header is looked for among this many rows, and summaries among the last few.
-HEAD_ROWS, FOOT_ROWS = 1000, 10
+HEAD_ROWS, FOOT_ROWS = 500, 10
 
 _VALUE = re.compile(r"[-+\u2212($€£]*[.,]?\d[-+\d.,:/'\s%)eETZ$€£]*")
 _SUMMARY = re.compile(
@@ -62,24 +62,25 @@ def find_header(rows: list[list[str]], given: int | None, lines: Sequence[int] =
 
 def drop_other_rows(grid: Grid, skip: Sequence[int], keep_empty: bool) -> None:
     """With `keep_empty`, empty rows above the last row of data stay."""
-    grid.note(asked := np.flatnonzero(np.isin(grid.lines, skip)), "as asked")
-    grid.drop(asked)
+    if (asked := np.isin(grid.lines, skip)).any():
+        grid.note(np.flatnonzero(asked), "as asked")
+        grid.keep(~asked)
     if not len(grid.lines):
         return
     empty = _empty_rows(grid)
-    numeric = {j for j, column in enumerate(grid.cells.columns) if _holds_values(column)}
+    numeric = {j for j, column in enumerate(grid.columns) if _holds_values(column)}
     data = np.flatnonzero(~empty)
     reasons = _footer(grid, data, numeric) | _repeated_headers(grid, data)
     if len(data) > 1 and _holds_units(grid, data[0], numeric):
         reasons[data[0]] = "units, not data"
     for reason in dict.fromkeys(reasons.values()):
         grid.note([i for i in sorted(reasons) if reasons[i] == reason], reason)
-    dropped = empty.copy()
-    dropped[list(reasons)] = True
-    if keep_empty and not dropped.all():
-        last = len(dropped) - dropped[::-1].argmin()
-        dropped[:last] &= ~empty[:last]
-    grid.drop(np.flatnonzero(dropped))
+    kept = ~empty
+    kept[list(reasons)] = False
+    if keep_empty and kept.any():
+        last = len(kept) - kept[::-1].argmax()
+        kept[:last] |= (empty & ~np.isin(grid.lines, list(grid.bare_lines)))[:last]
+    grid.keep(kept)
 
 
 def _filled(row: list[str]) -> dict[int, str]:
@@ -102,23 +103,21 @@ def _mostly(rows: list[dict[int, str]]) -> set[int]:
 
 def _holds_values(column: Any) -> bool:
     if not is_text(column):
-        return column.null_count < len(column)
+        return not is_blank(column[:HEAD_ROWS]).all()
     cells = [cell.strip(SPACES) for cell in spread(column, 20).to_pylist()]
     return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > len(cells) / 2
 
 
 def _empty_rows(grid: Grid) -> Array:
-    empty = np.ones(len(grid.lines), bool)
-    for column in grid.cells.columns:
-        if not empty.any():
-            break
-        cells = column if empty.all() else column.filter(empty)
-        empty[empty] = mask((trimmed(cells) if is_text(cells) else cells).is_null())
+    empty = ~np.isin(grid.lines, list(grid.written_lines))
+    for column in sorted(grid.columns, key=is_text):
+        if empty.any():
+            empty[empty] = is_blank(among(column, empty))
     return empty
 
 
 def _is_alone(grid: Grid, j: int, cell: str) -> bool:
-    column = grid.cells.column(j)
+    column = grid.columns[j]
     return is_text(column) and mask(pc.equal(trimmed(column), cell)).sum() == 1
 
 
@@ -158,9 +157,9 @@ def _footer(grid: Grid, data: Array, numeric: set[int]) -> dict[int, str]:
 def _repeated_headers(grid: Grid, data: Array) -> dict[int, str]:
     """As where files were joined. A title right above one goes with it."""
     named = [j for j, name in enumerate(grid.names) if name and not _VALUE.fullmatch(name)]
-    if not named or len(grid.names) < 2 or not is_text(column := grid.cells.column(named[-1])):
+    if not named or len(grid.names) < 2 or not all(is_text(grid.columns[j]) for j in named):
         return {}
-    reasons = {}
+    column, reasons = grid.columns[named[-1]], {}
     for i in np.flatnonzero(mask(pc.equal(trimmed(column), grid.names[named[-1]]))):
         if [tidy(cell).strip(SPACES) for cell in grid.row(i)] == grid.names:
             reasons[i] = "the header again"

@@ -10,19 +10,19 @@ from parsimon_core.errors import suggest
 
 def tidy(name: object) -> str:
     """On one line, with single spaces and one spelling for each accent."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\0", "").split())
 
 
 def find(name: str, names: Sequence[str], what: str = "column") -> str:
     """The name itself, or else the only one that differs in letter case or spaces alone."""
-    if len(found := _matches(name, names)) != 1:
+    if len(found := matches(name, names)) != 1:
         raise ParsimonError(f"The table has no {what} {name!r}; {suggest(name, found or names)}")
     return found[0]
 
 
 def find_all(given: Iterable[str], names: Sequence[str]) -> list[str]:
     """Each item is a name, or names with commas between them."""
-    parts = ([item] if _matches(item, names) else item.split(",") for item in given)
+    parts = ([item] if matches(item, names) else item.split(",") for item in given)
     return [find(name, names) for part in parts for name in part]
 
 
@@ -50,7 +50,7 @@ def counted(n: int, thing: str) -> str:
     return f"{n:,} {thing}{'' if n == 1 else 's'}"
 
 
-def _matches(name: str, names: Sequence[str]) -> list[str]:
+def matches(name: str, names: Sequence[str]) -> list[str]:
     return [name] if name in names else [other for other in names if _key(other) == _key(name)]
 
 

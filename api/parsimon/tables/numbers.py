@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parsimon.tables.grid import mask, spread
+from parsimon.tables.grid import mask, spread, trimmed, without
 from parsimon_core import Array
 
 #: Missing in any column.
@@ -37,6 +39,8 @@ MISSING_NUMBER = (
     *("-", "--", "---", "\u2013", "\u2014", ".", ".."),
 )
 
+MOST_VOTERS = 100
+
 _SPACE = "[ '\u00a0\u202f\u2009\u2019]"
 _AFFIXED = re.compile(r"[-+]?([$€£¥₹]?) ?[-+]?[.,]?\d[\d.,\s']*?\s?([%$€£¥₹°µa-zA-Z][^\d\s]{0,5})?")
 
@@ -52,7 +56,7 @@ def plain(text: Any) -> Any | None:
 
 def bare(text: Any) -> tuple[Any, str]:
     """With signs in front, and without the currency or unit that most cells have; and that unit."""
-    found = (_AFFIXED.fullmatch(cell) for cell in spread(text, 100).to_pylist())
+    found = (_AFFIXED.fullmatch(cell) for cell in spread(text, 50).to_pylist())
     affixes = Counter((match[1] or match[2] or "") if match else "" for match in found)
     unit = max(affixes, key=affixes.__getitem__, default="")
     if unit:
@@ -65,6 +69,19 @@ def bare(text: Any) -> tuple[Any, str]:
         text = pc.replace_substring(text, "\u2212", "-")
         text = pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
     return text, unit
+
+
+def usual_mark(columns: Sequence[Sequence[str]], separator: str) -> str | None:
+    """The decimal mark that a table's first rows show, if they show one and no other."""
+    texts = [pa.array(cells, pa.string()) for cells in columns[:MOST_VOTERS]]
+    known = [without(trimmed(text), MISSING_NUMBER).drop_null() for text in texts]
+    votes = ((text, decimal_mark(text)) for text in (bare(text)[0] for text in known))
+    marks = {mark for text, mark in votes if mark and fits(text, mark).mean() > 0.9}
+    if marks:
+        return marks.pop() if len(marks) == 1 else None
+    commas = (fits(text, ",") & mask(pc.match_substring(text, ",")) for text in known)
+    in_doubt = separator == ";" or (separator != "," and any(found.any() for found in commas))
+    return None if in_doubt else "."
 
 
 def decimal_mark(text: Any) -> str | None:
@@ -89,4 +106,4 @@ def parse(text: Any, mark: str) -> Array:
     text = pc.replace_substring(pc.replace_substring(text, group, ""), mark, ".")
     if (values := plain(text)) is None:
         values = pc.replace_substring_regex(text, _SPACE, "").cast(pa.float64())
-    return values.to_numpy(zero_copy_only=False)
+    return np.array(values)

@@ -1,27 +1,26 @@
-"""Numeric columns in, CSV out."""
+"""A table's rows through a saved model, and out as CSV."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 import pandas as pd
 
-from parsimon.inputs import require_finite, require_numbers
+from parsimon.tables.roles import check_values, gaps, place
 from parsimon_core import Array, ParsimonError
-from parsimon_core.errors import suggest
 
 
-def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
-    for name in names:
-        if name not in table.columns:
-            raise ParsimonError(f"The table has no column {name!r}; {suggest(name, table.columns)}")
-
-
-def numeric(table: pd.DataFrame) -> pd.DataFrame:
-    """The table as finite floats, checked whole so that an error has the file's row number."""
-    require_numbers(table)
-    values = table.to_numpy(float)
-    require_finite(values, table.columns)
-    return pd.DataFrame(values, columns=table.columns, copy=False)
+def check_rows(table: pd.DataFrame, kinds: Mapping[str, str], real: Sequence[str]) -> list[str]:
+    """Refuse what the model would misread, and give notes on what it fills in."""
+    for name, kind in kinds.items():
+        column = table[name]
+        check_values(column, real)
+        dated = column.dtype.kind == "M"
+        if kind != "indicator" and dated != (kind == "date") and column.notna().any():
+            raise ParsimonError(
+                f"The model takes {kind}s in the column {name!r}, but "
+                f"{place(column, column.notna().argmax())} holds a {'date' if dated else 'number'}."
+            )
+    return [*table.attrs["notes"], *gaps(table)]
 
 
 def write_predictions(values: Array, file: TextIO) -> None:

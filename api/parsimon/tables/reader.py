@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,9 +12,9 @@ import pandas as pd
 
 from parsimon.table_options import Reading
 from parsimon.tables.files import read_grid
-from parsimon.tables.grid import Grid, is_text, trimmed
+from parsimon.tables.grid import Grid, is_blank
 from parsimon.tables.layout import drop_other_rows
-from parsimon.tables.names import check_scopes, counted, find, find_all
+from parsimon.tables.names import check_scopes, counted, find, find_all, matches
 from parsimon.tables.suspects import ends_with_totals
 from parsimon.tables.values import Typer
 from parsimon_core import ParsimonError
@@ -39,7 +40,7 @@ def read_table(
     name = name or str(source if is_path else getattr(source, "name", "the table"))
     with Path(source).open("rb") if is_path else nullcontext(source) as file:  # type: ignore[arg-type]
         try:
-            grid = read_grid(file, name, reading, blank_lines=needed is None)
+            grid = read_grid(file, name, reading, partial(_as_text, reading, needed))
             drop_other_rows(grid, reading.skip, keep_empty=needed is not None)
             if not len(grid.lines):
                 raise ParsimonError("It has a header but no rows.")
@@ -50,6 +51,13 @@ def read_table(
     size = f"{counted(len(table), 'row')} and {counted(len(grid.names), 'column')}"
     table.attrs["notes"] = [f"Read {size} from {Path(name).name!r}: {grid.source}", *grid.notes]
     return table
+
+
+def _as_text(reading: Reading, needed: Mapping[str, str] | None, names: list[str]) -> set[str]:
+    """The columns in which 007 is not 7. A name that is wrong is reported later."""
+    wanted = [part for item in reading.text for part in {item, *item.split(",")}]
+    wanted += [name for name, kind in (needed or {}).items() if kind == "indicator"]
+    return {found for name in wanted for found in matches(name, names)}
 
 
 def _typed(grid: Grid, reading: Reading, needed: Mapping[str, str] | None) -> pd.DataFrame:
@@ -78,8 +86,8 @@ def _named(grid: Grid) -> dict[str, Any]:
     """A column without a name gets the one that pandas would give it, unless it is empty too."""
     named = [
         (name or f"Unnamed: {j}", column)
-        for j, (name, column) in enumerate(zip(grid.names, grid.cells.columns, strict=True))
-        if name or (trimmed(column) if is_text(column) else column).null_count < len(column)
+        for j, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True))
+        if name or not is_blank(column).all()
     ]
     grid.names = [name for name, _ in named]
     for name, count in Counter(grid.names).items():

@@ -11,7 +11,7 @@ from parsimon.tables.names import as_number, check_scopes, counted, find, find_a
 from parsimon.tables.suspects import is_called_id, missing_code, numbers_rows, spelt
 from parsimon_core import Array, ParsimonError
 from parsimon_core.errors import listing
-from parsimon_plugins.cells import Cells
+from parsimon_plugins.cells import NAMES_SEEN, Cells
 
 
 @dataclass
@@ -110,7 +110,7 @@ def _why_not(name: str, column: pd.Series) -> str | None:
 
 
 def _names_rows(name: str, column: pd.Series) -> bool:
-    cells = Cells(column, name)
+    cells = Cells(column.iloc[:NAMES_SEEN], name)
     return column.dtype != "category" and cells.names_rows() and cells.kind() == "text"
 
 

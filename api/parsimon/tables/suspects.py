@@ -73,10 +73,13 @@ def _stands_apart(value: float, rest: Array, usual: bool, repeats: int) -> bool:
 
 def ends_with_totals(columns: list[Any]) -> bool:
     """Whether most numbers of the last row, and at least two, are the sums of those above."""
-    numeric = [c for c in columns if c.dtype == float and len(c) > 5 and abs(c[-1]) > 0]
-    sums = [
-        abs(c[-1]) > np.nanmax(np.abs(c[:-1]), initial=0)
-        for c in numeric
-        if np.isclose(c[:-1].sum(where=np.isfinite(c[:-1])), c[-1], rtol=1e-3, atol=0)
-    ]
-    return sum(sums) > max(1, len(numeric) / 2)
+    numeric = [c for c in columns if c.dtype.kind in "iuf" and len(c) > 5 and abs(c[-1]) > 0]
+    return sum(map(_ends_with_total, numeric)) > max(1, len(numeric) / 2)
+
+
+def _ends_with_total(column: Array) -> bool:
+    if (np.abs(column[:-1][:1000]) >= abs(column[-1])).any():
+        return False
+    above = column[:-1][np.isfinite(column[:-1])]
+    close = np.isclose(above.sum(dtype=float), column[-1], rtol=1e-3, atol=0)
+    return bool(close and abs(column[-1]) > np.abs(above).max(initial=0))

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,14 @@ import pyarrow.compute as pc
 
 from parsimon.table_options import Reading
 from parsimon.tables import dates, numbers
-from parsimon.tables.grid import Grid, is_text, mask, spread, trimmed, without
+from parsimon.tables.grid import SPACES, Grid, as_strings, is_text, mask, spread, trimmed, without
 from parsimon.tables.names import as_number, tidy, values_for
 from parsimon.tables.suspects import is_called_id
 from parsimon_core import Array, ParsimonError
-from parsimon_plugins.cells import are_names, are_strays
+from parsimon_plugins.cells import NAMES_SEEN, are_names, are_strays
+
+#: A column with no such cell holds words.
+VALUE = rf'^"?(\PL{{0,3}}\d|(?i:true|false)"?$)|{dates.LIKELY}'
 
 
 @dataclass
@@ -34,62 +36,28 @@ class Typer:
 
     def typed(self, name: str) -> Any:
         column, missing = self.columns[name], values_for(name, self.reading.na)
-        if name in self.as_text or pa.types.is_dictionary(column.type):
-            return _words(column.cast(pa.string()), missing, chosen=True)
-        if pa.types.is_temporal(column.type):
-            return column.to_pandas().array
-        if not is_text(column):
-            values = column.cast(pa.float64(), safe=False).to_numpy()
-        elif (values := self._plain(name)) is None:
-            values = self._from_text(name, missing)
-        if missing and values.dtype == float:
+        if name in self.as_text or isinstance(column, pd.Categorical):
+            return _words(as_strings(column), missing, chosen=True)
+        values = self._from_text(name, missing) if is_text(column) else column
+        if values.dtype.kind not in "iuf":
+            return values
+        if missing:
             values = np.where(np.isin(values, [as_number(v) for v in missing]), np.nan, values)
-        if values.dtype == float and (days := dates.from_serials(name, values)) is not None:
+        if (days := dates.from_serials(name, values)) is not None:
             self.grid.notes.append(f"Read {name!r} as a spreadsheet's day numbers")
             return days
         return values
 
-    def _plain(self, name: str) -> Array | None:
-        """The short way, for numbers as programs write them."""
-        values = numbers.plain(self.columns[name])
-        if values is None or (self._usual_mark != "." and not self._points_are_decimal(name)):
-            return None
-        return values.to_numpy()
-
-    def _points_are_decimal(self, name: str) -> bool:
-        column = self.columns[name]
-        return (
-            numbers.decimal_mark(spread(column)) == "."
-            or not mask(pc.match_substring(column, ".")).any()
-        )
-
-    @cached_property
-    def _marks(self) -> set[str]:
-        """The decimal marks that the file's columns show."""
-        samples = (spread(column) for column in self.grid.cells.columns if is_text(column))
-        cells = [without(trimmed(sample), numbers.MISSING_NUMBER).drop_null() for sample in samples]
-        marks = ((text, numbers.decimal_mark(text)) for text in cells)
-        return {m for text, m in marks if m and numbers.fits(text, m).mean() > 0.9}
-
-    @cached_property
-    def _usual_mark(self) -> str | None:
-        """For a column that does not show its own."""
-        if self.reading.decimal:
-            return self.reading.decimal
-        texts = [spread(column, 100) for column in self.grid.cells.columns if is_text(column)]
-        chunks = pa.chunked_array([chunk for text in texts for chunk in text.chunks], pa.string())
-        if self.grid.separator != ";" and not mask(pc.match_substring(chunks, ",")).any():
-            return "."
-        if not self._marks and self.grid.separator == ",":
-            return "."
-        return next(iter(self._marks)) if len(self._marks) == 1 else None
-
     def _from_text(self, name: str, missing: list[str]) -> Any:
-        text = without(trimmed(self.columns[name]), [*numbers.MISSING_NUMBER, *missing])
-        if self._usual_mark == "." and (values := numbers.plain(text)) is not None:
-            return values.to_numpy()
-        if mask(pc.starts_with(spread(text), '"')).any():  # a space before a quote hides it
-            text = trimmed(pc.replace_substring_regex(text, '^"(.*)"$', r"\1"))
+        written, unknown = self.columns[name], [*numbers.MISSING_NUMBER, *missing]
+        sample = without(trimmed(spread(written)), unknown).drop_null()
+        if len(sample) and not (self.strict or mask(pc.match_substring_regex(sample, VALUE)).any()):
+            return _words(written, missing, chosen=False)
+        if not missing and (times := dates.plain(written)) is not None:
+            return times
+        text = without(trimmed(written), unknown)
+        if self.grid.mark == "." and (values := numbers.plain(text)) is not None:
+            return np.array(values)
         try:
             for attempt in (self._booleans, self._numbers, self._times):
                 if (values := attempt(name, text)) is not None:
@@ -100,7 +68,7 @@ class Typer:
         if self.strict:
             unread = np.isnan(numbers.parse(text, ".")) & mask(text.is_valid())
             raise self._stray(name, text, unread, "holds neither numbers nor dates")
-        return _words(self.columns[name], missing, chosen=False)
+        return _words(written, missing, chosen=False)
 
     def _booleans(self, name: str, text: Any) -> Any:
         both = pa.array(["true", "false"])
@@ -114,8 +82,11 @@ class Typer:
         )
 
     def _numbers(self, name: str, text: Any) -> Array | None:
+        sample = numbers.bare(spread(text))[0]
+        if not any(numbers.fits(sample, mark).any() for mark in ".,"):
+            return None
         bare, unit = numbers.bare(text)
-        mark = numbers.decimal_mark(spread(bare)) or numbers.decimal_mark(bare) or self._usual_mark
+        mark = numbers.decimal_mark(sample) or numbers.decimal_mark(bare) or self.grid.mark
         values = numbers.parse(bare, mark or ".")
         if not self._fit(name, text, ~np.isnan(values), "is not numeric"):
             return None
@@ -133,10 +104,7 @@ class Typer:
     def _times(self, name: str, text: Any) -> Any:
         if not mask(pc.match_substring_regex(spread(text), dates.LIKELY)).any():
             return None
-        try:
-            return text.cast(pa.timestamp("us")).to_numpy()
-        except pa.ArrowInvalid:
-            codes, labels = pd.factorize(text.to_pandas())
+        codes, labels = pd.factorize(text.to_pandas())
         hours = np.append(dates.hours(pd.Series(labels)), np.nan)[codes]
         found = dates.readings(pd.Series(labels), self.reading.dates)
         first, last = (found[k].array.take(codes, allow_fill=True) for k in (0, -1))
@@ -178,16 +146,15 @@ class Typer:
         return f"{self.grid.unit} {self.grid.lines[i]} holds {text[i].as_py()[:40]!r}"
 
 
-def _words(column: Any, missing: list[str], chosen: bool) -> Any:
+def _words(text: Any, missing: list[str], chosen: bool) -> Any:
     """Categories, unless they name rows and nobody chose them."""
-    text = trimmed(column)
-    if mask(pc.match_substring_regex(text, r'^"|[^ -~]|  ')).any():
-        text = pc.replace_substring_regex(text, '^"([^"]*)"$', r"\1")
-        text = trimmed(pc.replace_substring_regex(text, r"\s+", " "))
-    labels = text.drop_null().unique()
-    codes = 2 < len(labels) < 300 and all(re.fullmatch("[A-Z]{2}", v) for v in labels.to_pylist())
-    spellings = [word for word in numbers.MISSING if not (codes and word == "NA")]  # beside EU
-    text = without(text, spellings + missing)
-    if not chosen and are_names(len(labels), len(text) - text.null_count):
+    first = text[:NAMES_SEEN].drop_null()
+    if not chosen and are_names(len(first.unique()), len(first)):
         return text.to_pandas().array
-    return pd.Categorical(text.to_pandas()).map(tidy, na_action="ignore").astype("category")
+    codes, labels = pd.factorize(text.to_pandas())
+    words = [tidy(label.strip(SPACES)) for label in labels]
+    unknown = {"", *numbers.MISSING, *missing}
+    if len(words) > 2 and all(re.fullmatch("[A-Z]{2}", word) for word in words if word):
+        unknown -= {"NA"} - set(missing)  # a region, as beside EU and AS
+    known = pd.Categorical([None if word in unknown else word for word in words])
+    return known.take(codes, allow_fill=True)
