@@ -14,17 +14,23 @@ from parsimon.testing import ConformanceError, check_component
 from parsimon_core.registry import registry
 
 BUILT_INS = [c for kind in registry().components.values() for c in kind.values()]
+NEEDED = {"formulas": {"formulas": ("x0*x1",)}}
 
 
 @pytest.mark.parametrize("component", BUILT_INS, ids=lambda c: f"{c.kind}-{c.name}")
 def test_a_built_in_conforms(component):
-    assert check_component(component)
+    assert check_component(component(**NEEDED.get(component.name, {})))
 
 
 def test_a_component_is_tried_wherever_its_needs_allow():
     selections, mutations = (registry().components[kind] for kind in ("selection", "mutation"))
-    assert check_component(selections["rank"]) == ["a formula", "features", "a minimum"]
-    assert check_component(mutations["flip"]) == ["features"]
+    assert set(check_component(selections["rank"])) == {
+        "features on vectors",
+        "a minimum on vectors",
+        "a formula on sums",
+        "a formula on trees",
+    }
+    assert check_component(mutations["flip"]) == ["features on vectors"]
 
 
 def selection(select, **attributes):

@@ -49,6 +49,7 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
         inner = FieldInfo.from_annotation(kind)
         kind, constraints = inner.annotation, constraints + inner.metadata
     found = ((key, getattr(item, key, None)) for key in BOUNDS for item in constraints)
+    texts = (item for item in constraints if isinstance(item, str))
     return Parameter(
         name=name,
         type=kind,
@@ -57,5 +58,5 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
         bounds={key: value for key, value in found if value is not None},
         required=field.is_required(),
         default=None if field.is_required() else field.get_default(call_default_factory=True),
-        help=" ".join((field.description or "").split()),
+        help=" ".join((field.description or next(texts, "")).split()),
     )

@@ -23,8 +23,8 @@ def launch(options: list[str]) -> NoReturn:
     """Become JupyterLab, on loopback. An existing notebook is opened as it is."""
     if not find_spec("jupyterlab"):
         raise ParsimonError(
-            "JupyterLab is not installed; add it with `pip install jupyterlab`, or install parsimon "
-            "with the extra [lab]."
+            "JupyterLab is not installed; add it with `pip install jupyterlab`, or install "
+            "parsimon with the extra [lab]."
         )
     if not NOTEBOOK.exists():
         write_atomically(NOTEBOOK, json.dumps(_notebook(), indent=1).encode())

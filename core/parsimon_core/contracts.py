@@ -43,7 +43,7 @@ _VERDICTS = "an array of one bool for each", lambda got, batch, *_: _row(got, le
 _POPULATION = "a Population that is evaluated and not empty", _evaluated
 
 #: By method: its promise in words, and as a test of its result and its arguments.
-CONTRACTS: dict[str, tuple[str, Callable[..., bool]]] = {
+CONTRACTS: dict[str, tuple[str, Callable[..., object]]] = {
     **dict.fromkeys(("sample", "initialise"), _N_GENOMES),
     **dict.fromkeys(("repair", "cross", "mutate"), _GENOMES),
     **dict.fromkeys(("size", "measure", "loss"), _NUMBERS),

@@ -1,5 +1,6 @@
 """A recipe: a named, validated choice of components and settings, stored as TOML."""
 
+import math
 import os
 import tomllib
 from collections.abc import Iterator
@@ -191,9 +192,12 @@ def _could_work(component: type[Component], offered: set[str]) -> bool:
     return component.needs <= offered.union(*({k, *KINDS[k].offers} for k in component.uses))
 
 
+def most_of(kind: str) -> float:
+    return 1 if kind in SINGLE else 2 if kind == "selection" else math.inf
+
+
 def _build(kind: str, given: Any) -> tuple[Component, ...]:
     entries = given if isinstance(given, list | tuple) else [given]
-    most = 1 if kind in SINGLE else 2 if kind == "selection" else len(entries)
-    if len(entries) > most:
+    if len(entries) > (most := most_of(kind)):
         raise RecipeError(f"A recipe takes at most {most} of the kind {kind}, not {len(entries)}.")
     return tuple(registry().build(kind, entry) for entry in entries)

@@ -1,1 +1,6 @@
-"""The layer for Jupyter widgets, above the API. It has no public names yet."""
+"""The Jupyter workbench."""
+
+from parsimon_widgets.sources import as_table, sample
+from parsimon_widgets.workbench import Workbench
+
+__all__ = ["Workbench", "as_table", "sample"]

@@ -70,7 +70,9 @@ def check_genomes(trial: Trial) -> None:
                 raise ValueError("they hold NaN")
             if isinstance(given, np.ndarray) and made.dtype.kind != given.dtype.kind:
                 raise ValueError(f"it got {given.dtype} and returned {made.dtype}")
-            if "trees" in representation.offers and call.method in ("cross", "mutate"):
+            # A sum leaves out its terms that break a limit; plain trees trust their operators.
+            trusting = representation.offers & {"trees", "sums of terms"} == {"trees"}
+            if trusting and call.method in ("cross", "mutate"):
                 was, now = (representation.fit(t, representation.limits) for t in (given, made))
                 if (was & ~now).any():
                     raise ValueError("some are beyond `representation.limits`")

@@ -28,9 +28,13 @@ from parsimon_core import (
 from parsimon_core.contracts import CONTRACTS
 from parsimon_core.registry import registry
 
-SMALL = {"population_size": 8, "max_generations": 5}
-#: A stop needs time to act, and a model family is slow and sees nothing of the generations.
-SIZES = {"stop": {"max_generations": 40}, "model": {"population_size": 2, "max_generations": 1}}
+SMALL = {"population_size": 8, "max_generations": 4}
+#: These kinds are consulted before a search, and see nothing of its generations.
+BEFOREHAND = ("function", "model")
+SIZES = {
+    "stop": {"population_size": 4, "max_generations": 24},  # it needs time to act
+    **{kind: {"population_size": 2, "max_generations": 1} for kind in BEFOREHAND},
+}
 
 #: Begins a search with a recipe, through the public interface.
 Start = Callable[[Recipe], object]
@@ -56,16 +60,23 @@ class Resample(Mutation):
 def trials(component: Component, objective: Any, choices: Mapping[str, Any]) -> Iterator[Trial]:
     """One for each sort of search that accepts the component, or else one on permutations."""
     spy, refusals = Spy(component), list[str]()
-    own = {"own genomes": (partial(_own, objective or _arbitrary), [_generational()])}
-    jobs = {label: (start, _recipes()) for label, start in _jobs(spy.twin).items()}
+    start: Start = partial(_own, objective or _arbitrary)
+    own = {"own genomes": (start, [_generational()])}
+    jobs = {
+        f"{label} on {representation}": (start, recipes)
+        for representation, recipes in _recipes().items()
+        for label, start in _jobs(spy.twin).items()
+    }
     for group in [own] if objective or "representation" in choices else [jobs, own]:
         found = [_host(label, *job, spy, choices, refusals) for label, job in group.items()]
         if any(found):
             yield from filter(None, found)
             return
+    # A refusal from its own `start` says more than one of the many for its `needs`.
+    reason = min(refusals[::-1], key=lambda text: "lacks" in text, default="none calls it")
     raise ConformanceError(
         "declaration",
-        f"No search can use the {component}: {(refusals or ['none of them calls it.'])[-1]}",
+        f"No search can use the {component}: {reason}",
         "Correct its `needs`, or give check_component the `representation=` and other parts that "
         "it works with.",
     )
@@ -82,6 +93,8 @@ def _host(
     """With the first recipe that accepts the component and calls it."""
     kind = spy.twin.kind
     for recipe in recipes:
+        if kind == "representation" and not spy.twin.offers >= recipe[kind][0].offers:
+            continue
         parts = [*(recipe[kind] or ["add"]), spy.twin] if kind == "function" else spy.twin
         fix = f"Correct that, or if it is not meant for {label}, say what it works on in `needs`."
         with failing_as("contract", fix, f"In a search for {label}: "):
@@ -89,11 +102,11 @@ def _host(
                 changes = {**SMALL, **SIZES.get(kind, {}), **choices, kind: parts}
                 search = _intercepted(start, recipe.replace(**changes))
             except RecipeError as refusal:
-                refusals.append(str(refusal))
+                refusals += [str(refusal)] * (spy.twin.name in str(refusal))
                 continue
             trial = Trial(label, spy, search.replay(), search.problem)
             called = any(call.method in CONTRACTS for call in trial.first.calls)
-        if called or kind in ("function", "model"):  # these are consulted before the search
+        if called or kind in BEFOREHAND:
             return trial
     return None
 
@@ -137,12 +150,18 @@ def _jobs(component: Component) -> dict[str, Start]:
     }
 
 
-def _recipes() -> list[Recipe]:
-    """The built-in ones, plainest first."""
+def _recipes() -> dict[str, list[Recipe]]:
+    """The built-in ones by their representation, plainest first."""
     known = registry()
     names = [name for name in known.recipes if known.packages["recipe", name] == "parsimon"]
-    recipes = [Recipe.load(name) for name in names]
-    return sorted(recipes, key=lambda r: (len(r["bloat_control"] + r["refinement"]), len(list(r))))
+    grouped: dict[str, list[Recipe]] = {}
+    for recipe in sorted(map(Recipe.load, names), key=_extras):
+        grouped.setdefault(recipe["representation"][0].name, []).append(recipe)
+    return grouped
+
+
+def _extras(recipe: Recipe) -> tuple[int, int]:
+    return len(recipe["bloat_control"] + recipe["refinement"]), len(list(recipe))
 
 
 def _generational() -> Recipe:
