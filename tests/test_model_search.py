@@ -1,37 +1,36 @@
 import itertools
 import pickle
 import warnings
+from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from scipy import sparse, stats
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.exceptions import FitFailedWarning
-from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
-    RepeatedKFold,
-    ShuffleSplit,
     TimeSeriesSplit,
     cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
-from parsimon import ParsimonError, ParsimonySearchCV, Recipe
-from parsimon.model_setup import set_up
+import parsimon
+from parsimon import ParsimonError, ParsimonySearchCV, model_plots
 from parsimon_core.registry import registry
-from parsimon_plugins.vectors.representation import Candidate
-from parsimon_plugins.vectors.shortcuts import SCORES, KernelRidgeShortcut, RidgeShortcut
+from parsimon_plugins.vectors.problem import final_step
 
 TINY = {"population_size": 6, "max_generations": 3, "random_state": 0}
 
@@ -72,43 +71,6 @@ def test_the_tolerance_trades_score_for_size(table):
     assert sizes[0] >= 3 > sizes[1] > sizes[2] == 1
 
 
-@given(st.integers(0, 2**32 - 1), st.sampled_from([None, *SCORES]), st.booleans(), st.booleans())
-def test_the_ridge_shortcut_equals_scikit_learn(seed, scoring, scaled, shuffled):
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(60, 8)) * 10 ** rng.uniform(-1, 2, 8) + 1e4 * rng.normal(size=8)
-    X[:, 1], X[:, 2] = X[:, 0], 7.0
-    y = X[:, 0] + X[:, 3] + rng.normal(size=60)
-    estimator = make_pipeline(StandardScaler(), Ridge()) if scaled else Ridge()
-    cv = ShuffleSplit(3, train_size=0.5, test_size=0.2, random_state=0) if shuffled else KFold(4)
-    problem = set_up(
-        ParsimonySearchCV(estimator, cv=cv, scoring=scoring), X, y, None, {}, Recipe(), 0
-    )
-    parameters = dict.fromkeys(problem.layout.parameters, 10 ** rng.uniform(-3, 3))
-    support = np.append(True, rng.random(7) < 0.6)
-    scores, inner = RidgeShortcut.covering(problem)(Candidate(parameters, support))
-    model = clone(estimator).set_params(**parameters)
-    assert scores == pytest.approx(
-        cross_val_score(model, X[:, support], y, cv=cv, scoring=scoring), 1e-7
-    )
-    assert inner == pytest.approx(problem.cross_validate(Candidate(parameters, support))[1], 1e-6)
-
-
-@given(st.integers(0, 2**32 - 1), st.sampled_from([None, *SCORES]))
-def test_the_kernel_ridge_shortcut_equals_scikit_learn(seed, scoring):
-    rng = np.random.default_rng(seed)
-    X, y = rng.normal(size=(50, 4)) + 10, rng.normal(size=50)
-    cv = RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
-    search = ParsimonySearchCV(KernelRidge(kernel="rbf"), cv=cv, scoring=scoring)
-    problem = set_up(search, X, y, None, {}, Recipe(), 0)
-    parameters = {"alpha": 10 ** rng.uniform(-5, 2), "gamma": 10 ** rng.uniform(-4, 2)}
-    candidate = Candidate(parameters, np.append(True, rng.random(3) < 0.6))
-    scores, inner = KernelRidgeShortcut.covering(problem)(candidate)
-    model = KernelRidge(kernel="rbf", **parameters)
-    expected = cross_val_score(model, X[:, candidate.support], y, cv=cv, scoring=scoring)
-    assert scores == pytest.approx(expected, rel=1e-6, abs=1e-8)
-    assert inner == pytest.approx(problem.cross_validate(candidate)[1], 1e-6)
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -140,13 +102,17 @@ def test_every_family_searches_its_space(table, name, classify):
         assert family.build(not classify) is not None
         return
     X, y = table[0][:60], table[1][:60]
-    y = np.where(y > y.median(), "high", "low") if classify else y
+    labels = [0, 1] if name == "xgboost" else ["low", "high"]  # it takes no others
+    y = np.take(labels, (y > y.median()).astype(int)) if classify else y
     search = ParsimonySearchCV(
         estimator, cv=2, population_size=2, max_generations=1, random_state=0
     )
-    assert search.fit(X, y).best_params_
+    assert search.fit(X, y).best_params_ or name == "linear"
+    assert (
+        family.inner_complexity(final_step(search.best_estimator_)[1]) >= (not family.linear) / 1e6
+    )
     assert not search.failures_
-    assert set(search.predict(X)) <= {"high", "low"} or not classify
+    assert set(search.predict(X)) <= set(labels) or not classify
 
 
 def test_a_seed_gives_one_result_for_any_n_jobs_and_leaves_globals_alone(table):
@@ -185,17 +151,6 @@ def test_groups_weights_and_a_generator_of_folds(table):
         ridge.fit(chosen[a], y[a], weights[a]).score(chosen[b], y[b], weights[b]) for a, b in folds
     ]
     assert by_groups.best_score_ == generated.best_score_ == pytest.approx(np.mean(scores))
-
-
-def test_a_gap_never_silently_costs_its_column(table):
-    X, y = table[0].copy(), table[1]
-    X.loc[7, "a"] = np.nan
-    for estimator in (Ridge(), make_pipeline(StandardScaler(), Ridge())):
-        with pytest.raises(ParsimonError, match=r"NaN .*'a'"):
-            ParsimonySearchCV(estimator, **TINY).fit(X, y)
-    filled = ParsimonySearchCV(make_pipeline(SimpleImputer(), LinearRegression()), **TINY).fit(X, y)
-    assert "a" in filled.get_feature_names_out()
-    assert np.isfinite(filled.predict(X)).all()
 
 
 def test_impossible_candidates_are_counted_and_the_search_goes_on(table):
@@ -238,3 +193,139 @@ def test_inside_a_pipeline_inside_a_grid(table):
     assert isinstance(
         pickle.loads(pickle.dumps(grid)).best_estimator_[0].transform(table[0]), pd.DataFrame
     )
+
+
+def test_a_few_true_columns_among_many_are_found_and_luck_is_left_out():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 400))
+    y = X[:, :4] @ [2, -1.5, 1, 1] + rng.normal(size=100)
+    search = ParsimonySearchCV(Ridge(), max_generations=8, random_state=0).fit(X, y)
+    assert search.get_support(indices=True).tolist() == [0, 1, 2, 3]
+    front = search.front_
+    assert front["size"].max() > 15
+    assert front["size"][front.score >= front.score.max() - search.tolerance_].min() == 4
+
+
+def test_many_weak_columns_are_not_taken_for_luck():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1300, 40))
+    y = X.sum(axis=1) + 5 * rng.normal(size=1300)
+    search = ParsimonySearchCV(Ridge(), max_generations=10, random_state=0).fit(X[:300], y[:300])
+    everything = Ridge().fit(X[:300], y[:300])
+    assert search.score(X[300:], y[300:]) > everything.score(X[300:], y[300:]) - 0.1
+
+
+def test_a_target_with_no_noise_gets_its_own_columns_alone(table):
+    X = table[0]
+    search = ParsimonySearchCV(LinearRegression(), **TINY).fit(X, X.a + 0.01 * X.e)
+    assert list(search.get_feature_names_out()) == ["a", "e"]
+
+
+def test_an_interaction_that_no_linear_model_sees_is_found():
+    X = np.random.default_rng(0).uniform(-1, 1, (120, 12))
+    search = ParsimonySearchCV(KernelRidge(kernel="rbf"), max_generations=8, random_state=0)
+    assert search.fit(X, X[:, 3] * X[:, 8]).get_support(indices=True).tolist() == [3, 8]
+
+
+class CountedRidge(Ridge):
+    fits: ClassVar = []
+
+    def fit(self, X, y):
+        self.fits.append((self.alpha, np.asarray(X).tobytes()))
+        return super().fit(X, y)
+
+
+def test_the_general_path_gives_the_same_answer_and_fits_nothing_twice_or_in_vain(table):
+    options = {"population_size": 12, "max_generations": 5, "random_state": 0}
+    fast, slow = (ParsimonySearchCV(e, **options).fit(*table) for e in (Ridge(), CountedRidge()))
+    assert (fast.best_params_, list(fast.support_)) == (slow.best_params_, list(slow.support_))
+    np.testing.assert_allclose(fast.history_, slow.history_, atol=1e-8)
+    assert len(set(CountedRidge.fits)) == len(CountedRidge.fits)
+    dropped = slow.cv_results_["status"] == "dropped"
+    assert len(CountedRidge.fits) < 5 * len(dropped) - 2 * dropped.sum()
+    assert dropped.any()
+    assert fast.cv_results_["mean_test_score"][dropped].max() < fast.front_.score.max()
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), DecisionTreeClassifier()])
+def test_a_resumed_search_equals_an_unbroken_one(table, estimator):
+    class CtrlC:
+        @parsimon.hookimpl
+        def parsimon_generation_finished(self, generation):
+            if generation.number == 2:
+                raise KeyboardInterrupt
+
+    X, y = table[0], table[1] > table[1].median()
+    whole = ParsimonySearchCV(estimator, **TINY | {"max_generations": 5}, stop=[]).fit(X, y)
+    broken = clone(whole).set_params(checkpoint="saves")
+    registry().plugins.append(CtrlC())
+    with pytest.raises(KeyboardInterrupt):
+        broken.fit(X, y)
+    registry().plugins.pop()
+    assert list(Path("saves").glob("*.npz"))
+    assert broken.fit(X, y).history_.equals(whole.history_)
+    np.testing.assert_equal(broken.cv_results_, whole.cv_results_)
+
+
+def test_cv_results_and_a_classifiers_methods(table):
+    X, y = table[0], np.where(table[1] > table[1].median(), "high", "low")
+    search = ParsimonySearchCV(LogisticRegression(), scoring="neg_log_loss", **TINY).fit(X, y)
+    results = pd.DataFrame(search.cv_results_)
+    best, chosen = results.iloc[search.best_index_], X.loc[:, search.support_]
+    scores = cross_val_score(search.best_estimator_, chosen, y, scoring="neg_log_loss")
+    assert best.filter(like="split").tolist() == pytest.approx(scores, abs=1e-6)
+    assert (best.mean_test_score, best.param_C) == (search.best_score_, search.best_params_["C"])
+    assert results.rank_test_score[results.mean_test_score.idxmax()] == 1
+    for method in ("predict_proba", "predict_log_proba", "decision_function"):
+        assert (getattr(search, method)(X) == getattr(search.best_estimator_, method)(chosen)).all()
+    assert not hasattr(ParsimonySearchCV(Ridge()), "predict_proba")
+
+
+def test_distributions_and_lists_for_the_steps_of_a_pipeline(table):
+    space = {
+        "ridge__alpha": stats.loguniform(0.01, 1),
+        "ridge__max_iter": stats.randint(50, 60),
+        "standardscaler__with_std": [True, False],
+    }
+    search = ParsimonySearchCV(make_pipeline(StandardScaler(), Ridge()), space=space, **TINY)
+    tried = pd.DataFrame(search.fit(*table).cv_results_["params"])
+    assert tried.ridge__alpha.between(0.01, 1).all()
+    assert tried.ridge__max_iter.between(50, 59).all()
+    assert tried.ridge__max_iter.dtype == int
+    assert (tried.nunique() > 1).all()
+
+
+def test_routed_metadata_reaches_only_those_that_ask(table):
+    X, y = table
+    metadata = {"groups": np.arange(200) // 20, "trust": np.linspace(0.1, 2, 200) ** 4}
+    with config_context(enable_metadata_routing=True):
+        ridge = Ridge().set_fit_request(sample_weight="trust")
+        scorer = get_scorer("r2").set_score_request(sample_weight=False)
+        options = {"cv": GroupKFold(3), "scoring": scorer}
+        search = ParsimonySearchCV(ridge, **options, **TINY).fit(X, y, **metadata)
+        model, chosen = search.best_estimator_, search.transform(X)
+        expected = cross_val_score(model, chosen, y, **options, params=metadata)
+        with pytest.raises(TypeError, match="weihgts"):
+            clone(search).fit(X, y, weihgts=y, **metadata)
+    assert search.best_score_ == pytest.approx(expected.mean(), rel=1e-9)
+
+
+def test_sparse_input_stays_sparse():
+    X = sparse.random_array((120, 30), density=0.3, rng=0)
+    y = X @ np.append([3.0, -2.0], np.zeros(28))
+    search = ParsimonySearchCV(Lasso(alpha=1e-4), space={}, **TINY).fit(X, y)
+    assert search.get_support(indices=True).tolist() == [0, 1]
+    assert sparse.issparse(search.transform(X))
+    assert search.score(X, y) > 0.999
+
+
+def test_the_plots_show_the_front_and_name_the_features(table):
+    search = ParsimonySearchCV(Ridge(), **TINY).fit(
+        table[0].rename(columns={"a": "$a^$"}), table[1]
+    )
+    line = model_plots.front(search).axes[0].lines[1]
+    assert line.get_xydata().tolist() == search.front_[["size", "score"]].values.tolist()
+    for plot in (model_plots.features_by_generation, model_plots.feature_frequency):
+        (figure := plot(search)).savefig("figure.svg")
+        labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+        assert set(labels[: search.support_.sum()]) == set(search.get_feature_names_out())

@@ -11,20 +11,26 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import MetaEstimatorMixin, is_regressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from parsimon.estimator import SearchEstimator
-from parsimon.inputs import checked_target, column_names, require_finite, require_numbers
-from parsimon.model_setup import is_composite, set_up
+from parsimon.inputs import checked_target, column_names, require_finite
+from parsimon.model_inputs import fills_for, is_composite, refit
+from parsimon.model_results import cv_results, index_of
+from parsimon.model_setup import router, set_up
 from parsimon.pyfunc import may_hold_rows, write_model
 from parsimon.running import seed_from
 from parsimon.saved import SavedSearch
 from parsimon_core import Array, Recipe, Report, Search
+from parsimon_plugins.vectors.cross_validation import CrossValidation
+from parsimon_plugins.vectors.luck import SimplestBeyondLuck
 from parsimon_plugins.vectors.problem import ModelProblem, take_columns
 from parsimon_tracking.recording import without_autolog
 
@@ -49,13 +55,13 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     Parameters
     ----------
     estimator : any scikit-learn regressor, classifier or Pipeline
-    space : dict of hyperparameter ranges: (low, high), a list of values, or a Real, Integer or
-        Category. By default the model family's; {} searches features alone.
+    space : dict of hyperparameter ranges: (low, high), a list of values, a scipy distribution, or
+        a Real, Integer or Category. By default the model family's; {} searches features alone.
     cv, scoring : as in cross_val_score
     tolerance : the loss in score that a simpler model may cost, in the scorer's units. By default
-        a tenth of the standard error over the folds.
+        it comes from the spread over the folds and from what a search of this width gains by luck.
     max_features, keep_features : a limit for every candidate; names or indices that all keep
-    recipe : name, TOML path or Recipe, default "auto", which is "hyb-parsimony"
+    recipe : name, TOML path or Recipe, default "auto", which is "auto-model"
     scheme, selection, crossover, mutation, bloat_control, complexity, refinement, stop, choice
         Each replaces the recipe's: a name, a dict with "name", an instance, or a list of those.
     population_size, max_generations, max_time : None keeps the recipe's value
@@ -68,6 +74,8 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     support_, best_params_, best_score_, best_estimator_ : the returned model, refitted on all rows.
         `best_score_` is optimistic, since the search chose by it.
     front_ : DataFrame with one row per size: size, loss, score, features, params
+    cv_results_, best_index_, n_splits_ : every candidate, as in GridSearchCV
+    fills_ : what `predict` puts in a DataFrame's gaps, where `best_estimator_` cannot take them
     history_ : DataFrame with one row per generation
     tolerance_, failures_ : the tolerance used; how many candidates failed, by reason
     run_id_, run_url_, seed_, n_evaluations_, stop_reason_ : the record of the run
@@ -82,14 +90,17 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     max_features: int | None = None
     keep_features: Any = None
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, **fit_parameters: Any) -> Self:
-        """`groups` goes to the splitter, the rest to `fit`, `sample_weight` to the scorer too."""
+    def fit(self, X: Any, y: Any, **metadata: Any) -> Self:
+        """`groups` goes to the splitter, the rest to `fit`, `sample_weight` to the scorer too.
+
+        With scikit-learn's metadata routing enabled, each gets what it has asked for.
+        """
         self._forget()
         recipe, seed = self.full_recipe(), seed_from(self.random_state, self.checkpoint)
         X = self._table(X, reset=True)
-        y = checked_target(y, len(X), numeric=is_regressor(self.estimator))
+        y = checked_target(y, X.shape[0], numeric=is_regressor(self.estimator))
         with without_autolog():
-            problem = set_up(self, X, y, groups, fit_parameters, recipe, seed)
+            problem = set_up(self, X, y, metadata, recipe, seed)
         self._search(recipe, problem, partial(self._conclude, problem, X), seed)
         if self.failures_:
             reason = max(self.failures_, key=self.failures_.__getitem__)
@@ -104,18 +115,26 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
     def predict_proba(self, X: Any) -> Array:
         return self._call("predict_proba", X)
 
+    @available_if(_model_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._call("predict_log_proba", X)
+
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any) -> Array:
         return self._call("decision_function", X)
 
     def score(self, X: Any, y: Any, **parameters: Any) -> float:
         """The returned model's score, by the search's own scorer."""
-        selected = self._selected(X)
+        selected = self._filled(X)
         return float(self.scorer_(self.best_estimator_, selected, y, **parameters))
 
     def transform(self, X: Any) -> Array:
         """The selected columns."""
-        return np.asarray(self._selected(X))
+        selected = self._selected(X)
+        return selected if issparse(selected) else np.asarray(selected)
+
+    def get_metadata_routing(self) -> Any:
+        return router(self)
 
     def loss_on(self, X: Any, y: Any) -> float:
         return -self.score(X, y)
@@ -126,7 +145,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
         return {"model": model, "loss": -self.best_score_, "size": size, "genome_size": size}
 
     def full_recipe(self) -> Recipe:
-        recipe = self._recipe("hyb-parsimony").replace(tolerance=self.tolerance)
+        recipe = self._recipe("auto-model").replace(tolerance=self.tolerance)
         recipe = recipe.with_defaults(**DEFAULTS)
         recipe.check(ModelProblem)
         return recipe
@@ -143,6 +162,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
         tags.target_tags = deepcopy(inner.target_tags)
         tags.target_tags.required = True
         tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        tags.input_tags.sparse = inner.input_tags.sparse
         tags.input_tags.positive_only = inner.input_tags.positive_only
         return tags
 
@@ -151,28 +171,41 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
         return self.support_
 
     def _call(self, method: str, X: Any) -> Array:
-        selected = self._selected(X)
+        selected = self._filled(X)
         return getattr(self.best_estimator_, method)(selected)
 
     def _selected(self, X: Any) -> Any:
+        """The selected columns as they came."""
         check_is_fitted(self)
         table = self._table(X, reset=False)
-        if hasattr(self, "feature_names_in_") and not isinstance(table, pd.DataFrame):
+        if hasattr(self, "feature_names_in_") and isinstance(table, np.ndarray):
             table = pd.DataFrame(table, columns=self.feature_names_in_)
         return take_columns(table, self.support_)
 
+    def _filled(self, X: Any) -> Any:
+        selected = self._selected(X)
+        return (
+            selected.fillna(self.fills_) if self.fills_ and hasattr(selected, "iloc") else selected
+        )
+
     def _table(self, X: Any, reset: bool) -> Any:
-        """A DataFrame as it is, anything else as an array. A pipeline may take text and gaps."""
-        strict = not (is_composite(self.estimator) or get_tags(self.estimator).input_tags.allow_nan)
-        if strict:
-            require_numbers(X)
-        if isinstance(X, pd.DataFrame) and not strict and X.size:
+        """A DataFrame as it is, anything else as an array, in which a pipeline may take gaps."""
+        if isinstance(X, pd.DataFrame) and X.size:
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        dtype = "numeric" if strict else None
-        table = validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=False)
-        if strict:
+        tags = get_tags(self.estimator).input_tags
+        encodes = isinstance(getattr(self, "best_estimator_", None), Pipeline)
+        strict = not (encodes or is_composite(self.estimator) or tags.allow_nan)
+        table = validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype="numeric" if strict else None,
+            accept_sparse=tags.sparse and ["csr"],
+            ensure_all_finite=strict and issparse(X),
+        )
+        if strict and not issparse(X):
             require_finite(table, column_names(X, table.shape[1]))
-        return X if isinstance(X, pd.DataFrame) else table
+        return table
 
     def _conclude(self, problem: ModelProblem, X: Any, search: Search) -> Report:
         front, chosen = search.result()
@@ -180,11 +213,16 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
         candidates = [search.representation.decode(genome) for genome in front.genomes]
         self.best_params_, self.support_ = candidates[chosen]
         self.best_score_ = -float(front.loss[chosen])
-        self.best_estimator_ = problem.configured(self.best_params_).fit(
-            take_columns(X, self.support_), problem.y, **problem.fit_parameters
-        )
-        self.scorer_, self.tolerance_ = problem.scorer, search.tolerance
+        self.best_estimator_ = refit(problem, candidates[chosen], X)
+        self.fills_ = fills_for(self.best_estimator_, take_columns(X, self.support_))
+        self.scorer_, self.n_splits_ = problem.scorer, len(problem.folds)
+        choice = search.recipe["choice"][0]
+        derived = isinstance(choice, SimplestBeyondLuck)
+        self.tolerance_ = choice.within(front, search) if derived else search.tolerance
         self.failures_ = dict(search.failures)
+        if isinstance(search.objective, CrossValidation):
+            self.cv_results_ = cv_results(search.objective.trials(), self.n_splits_)
+            self.best_index_ = index_of(candidates[chosen], self.cv_results_)
         table = pd.DataFrame({"size": front.size, "loss": front.loss, "score": -front.loss})
         table["features"] = [tuple(names[candidate.support]) for candidate in candidates]
         table["params"] = [candidate.parameters for candidate in candidates]

@@ -6,34 +6,29 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn import get_config
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from parsimon.inputs import column_names, non_numeric
+from parsimon.inputs import column_names
+from parsimon.model_inputs import with_inputs
 from parsimon_core import Array, Model, ParsimonError, Recipe, RecipeError
-from parsimon_core.errors import listing, suggest
+from parsimon_core.errors import suggest
 from parsimon_plugins.vectors.genes import Layout, as_gene
 from parsimon_plugins.vectors.problem import ModelProblem, family_of, final_step
-from parsimon_plugins.vectors.representation import Candidate
-from parsimon_plugins.workers import Failure
-
-
-def is_composite(estimator: Any) -> bool:
-    """Whether it holds other estimators, which may pick columns by name, encode or impute."""
-    return any(hasattr(value, "fit") for value in estimator.get_params().values())
 
 
 def set_up(
     given: Any,
     X: Any,
     y: Array,
-    groups: Any,
-    fit_parameters: Mapping[str, Any],
+    metadata: Mapping[str, Any],
     recipe: Recipe,
     seed: int,
 ) -> ModelProblem:
@@ -47,10 +42,9 @@ def set_up(
         y = column_or_1d(y, warn=True)
     if is_classifier(estimator):
         check_classification_targets(y)
-    if isinstance(X, pd.DataFrame) and not (is_composite(estimator) or non_numeric(X)):
-        X = X.to_numpy(float if X.dtypes.nunique() > 1 or X.isna().any(axis=None) else None)
 
-    folds = _folds(given.cv, X, y, groups, is_classifier(estimator), fold_seed)
+    for_fit, for_score, for_split = _routed(given, metadata)
+    folds = _folds(given.cv, X, y, for_split, is_classifier(estimator), fold_seed)
     prefix, last = final_step(estimator)
     family: Model | None = recipe["model"][0] if recipe["model"] else family_of(last)
     if family and not family.covers(last):
@@ -63,10 +57,49 @@ def set_up(
     layout = Layout(_genes(space, estimator), len(names), _limit(given.max_features, keep), keep)
     scorer = _scorer(estimator, given.scoring)
     problem = ModelProblem(
-        estimator, X, y, folds, given.scoring, scorer, fit_parameters, layout, family
+        *(estimator, X, y, folds, given.scoring, scorer, for_fit, layout, family),
+        score_parameters=for_score,
+        metric=_metric(estimator, given.scoring),
+        config=get_config(),
     )
-    _try_awkward_columns(problem, names)
-    return problem
+    return with_inputs(problem, names)
+
+
+def router(given: Any) -> MetadataRouter:
+    """Who may ask for metadata, where scikit-learn's routing is enabled."""
+    scoring = MethodMapping().add(caller="fit", callee="score").add(caller="score", callee="score")
+    return (
+        MetadataRouter(owner=given)
+        .add(
+            estimator=given.estimator,
+            method_mapping=MethodMapping().add(caller="fit", callee="fit"),
+        )
+        .add(scorer=_scorer(given.estimator, given.scoring), method_mapping=scoring)
+        .add(splitter=given.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+    )
+
+
+def _routed(given: Any, metadata: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """What goes to the estimator's `fit`, to the scorer and to the splitter."""
+    metadata = {name: value for name, value in metadata.items() if value is not None}
+    if get_config()["enable_metadata_routing"]:
+        routed = process_routing(given, "fit", **metadata)
+        return [dict(routed.estimator.fit), dict(routed.scorer.score), dict(routed.splitter.split)]
+    for_split = {"groups": metadata.pop("groups", None)}
+    return [metadata, {k: v for k, v in metadata.items() if k == "sample_weight"}, for_split]
+
+
+def _metric(estimator: Any, scoring: Any) -> str | None:
+    """The name of the scorer, also where it is the estimator's usual `score`."""
+    if scoring is not None:
+        return scoring if isinstance(scoring, str) else None
+    while type(estimator) is Pipeline:
+        estimator = estimator.steps[-1][1]
+    usual = {RegressorMixin.score: "r2", ClassifierMixin.score: "accuracy"}
+    method = getattr(type(estimator), "score", None)
+    if getattr(method, "__qualname__", "") == "KNeighborsClassifier.score":  # it only passes on
+        return "accuracy"
+    return usual.get(method)
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -80,14 +113,14 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 def _folds(
-    cv: Any, X: Any, y: Array, groups: Any, classifier: bool, seed: int
+    cv: Any, X: Any, y: Array, metadata: Mapping[str, Any], classifier: bool, seed: int
 ) -> list[tuple[Array, Array]]:
     try:
         splitter = copy(check_cv(cv, y, classifier=classifier))
         if getattr(splitter, "random_state", 0) is None:
             splitter.random_state = seed
         rows = np.arange(len(y))
-        folds = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
+        folds = [(rows[train], rows[test]) for train, test in splitter.split(X, y, **metadata)]
     except ValueError as error:
         raise ParsimonError(f"Cannot cut the folds: {error}") from None
     if not folds:
@@ -138,17 +171,3 @@ def _limit(most: Any, keep: list[int]) -> int | None:
     if most is not None and not (isinstance(most, Integral) and int(most) >= fewest):
         raise ParsimonError(f"max_features must be a whole number from {fewest}, not {most!r}.")
     return None if most is None else int(most)
-
-
-def _try_awkward_columns(problem: ModelProblem, names: list[str]) -> None:
-    """If text or gaps fail the estimator, the search would drop those columns without a word."""
-    table = pd.DataFrame(problem.X, copy=False).set_axis(names, axis=1)
-    gaps = table.isna().any() | table.select_dtypes("floating").abs().eq(np.inf).any()
-    if awkward := list(dict.fromkeys([*non_numeric(table), *gaps.index[gaps]])):
-        try:
-            problem.cross_validate(Candidate({}, np.ones(len(names), bool)))
-        except Exception as error:
-            raise ParsimonError(
-                f"The estimator fails on the text, NaN or infinity in {listing(awkward)} "
-                f"({Failure.of(error).reason}); encode or fill them, for instance in a Pipeline."
-            ) from error

@@ -1,6 +1,7 @@
 """Call a function on many candidates, here or in joblib's workers, with failures as results."""
 
 import sys
+import weakref
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from parsimon_plugins.sharing import Shared
 
 T = TypeVar("T")
+TASKS_PER_WORKER = 8  # calls vary in length, so a worker that is done early takes another task
 
 
 class Failure(NamedTuple):
@@ -28,14 +30,25 @@ class Workers(Generic[T]):
     def _shared(self) -> Shared[Callable[[Any], T]]:
         return Shared(self.function)
 
+    @cached_property
+    def _parallel(self) -> Any:
+        """Local processes stay open, so that large arrays are mapped into them once for all."""
+        from joblib import Parallel
+        from joblib.parallel import LokyBackend, get_active_backend
+
+        parallel = Parallel(self.n_jobs, batch_size=1, pre_dispatch="all")
+        if isinstance(get_active_backend()[0], LokyBackend):
+            weakref.finalize(self, parallel.__enter__().__exit__, None, None, None).atexit = False
+        return parallel
+
     def map(self, items: Sequence[Any]) -> list[T | Failure]:
         """The answers, in order."""
-        n = min(self.n_jobs, len(items))
-        if n <= 1:
+        n = min(TASKS_PER_WORKER * self.n_jobs, len(items))
+        if min(n, self.n_jobs) <= 1:
             return _call_each(self.function, items)
-        from joblib import Parallel, delayed
+        from joblib import delayed
 
-        parts = Parallel(self.n_jobs)(delayed(_task)(self._shared, items[i::n]) for i in range(n))
+        parts = self._parallel(delayed(_task)(self._shared, items[i::n]) for i in range(n))
         return [parts[i % n][i // n] for i in range(len(items))]
 
 

@@ -4,17 +4,20 @@ The ranges and the measures follow the authors of GA-PARSIMONY. Estimators are n
 paths, so that listing the families does not import scikit-learn.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import numpy as np
 
-from parsimon_core import Model
+from parsimon_core import Model, ParsimonError
 from parsimon_plugins.vectors.genes import Integer, Real
 
 ALPHA = Real(1e-5, 1e5, log=True)
 C = Real(1e-5, 1e3, log=True)
+RATE = Real(0.02, 0.5, log=True)
+LEAVES = Integer(2, 64, log=True)
 
 
 class SklearnFamily(Model):
@@ -26,6 +29,12 @@ class SklearnFamily(Model):
     options: ClassVar[Mapping[str, Any]] = {}
     #: Whether `build` puts a `StandardScaler` in front.
     scaled: ClassVar[bool] = True
+    #: Settings for the fits on folds, which change no prediction.
+    fold_settings: ClassVar[Mapping[str, Any]] = {}
+    #: The path of the family's class in `shortcuts`.
+    shortcut: ClassVar[str | None] = None
+    #: Whether a linear model can tell which features suit it.
+    linear: ClassVar[bool] = False
 
     def build(self, classify: bool) -> Any:
         from sklearn.pipeline import Pipeline
@@ -33,7 +42,10 @@ class SklearnFamily(Model):
 
         if not (path := self.classifier if classify else self.regressor):
             return None
-        model = resolve_name(path)(**self.options)
+        try:
+            model = resolve_name(path)(**self.options)
+        except ModuleNotFoundError as error:
+            raise ParsimonError(f"The {self} needs a package: pip install {error.name}") from None
         return Pipeline([("scale", StandardScaler()), ("model", model)]) if self.scaled else model
 
     def covers(self, estimator: Any) -> bool:
@@ -46,8 +58,15 @@ class SklearnFamily(Model):
             for path in paths
         )
 
+    def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
+        if not self.shortcut:
+            return None
+        return resolve_name(f"{__package__}.shortcuts.{self.shortcut}").covering(problem)
+
 
 class _Linear(SklearnFamily):
+    linear = True
+
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"alpha": ALPHA}
 
@@ -61,11 +80,29 @@ class Ridge(_Linear):
     name = "ridge"
     regressor = "sklearn.linear_model:Ridge"
     classifier = "sklearn.linear_model:RidgeClassifier"
+    shortcut = "linear:RidgeShortcut"
 
-    def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
-        from parsimon_plugins.vectors.shortcuts import RidgeShortcut
 
-        return RidgeShortcut.covering(problem)
+class LeastSquares(_Linear):
+    """Linear regression. Inner complexity: the sum of squared coefficients."""
+
+    name = "linear"
+    regressor = "sklearn.linear_model:LinearRegression"
+    shortcut = "linear:LeastSquaresShortcut"
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {}
+
+
+class ElasticNet(_Linear):
+    """The elastic net. Inner complexity: the sum of squared coefficients."""
+
+    name = "elastic_net"
+    regressor = "sklearn.linear_model:ElasticNet"
+    shortcut = "linear:ElasticNetShortcut"
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"alpha": ALPHA, "l1_ratio": Real(0.05, 1.0)}
 
 
 class Lasso(_Linear):
@@ -73,6 +110,7 @@ class Lasso(_Linear):
 
     name = "lasso"
     regressor = "sklearn.linear_model:Lasso"
+    shortcut = "linear:LassoShortcut"
 
 
 class Logistic(_Linear):
@@ -80,6 +118,7 @@ class Logistic(_Linear):
 
     name = "logistic"
     classifier = "sklearn.linear_model:LogisticRegression"
+    shortcut = "logistic:LogisticShortcut"
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"C": C}
@@ -91,17 +130,13 @@ class KernelRidge(SklearnFamily):
     name = "kernel_ridge"
     regressor = "sklearn.kernel_ridge:KernelRidge"
     options: ClassVar = {"kernel": "rbf"}
+    shortcut = "kernel:KernelRidgeShortcut"
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"alpha": ALPHA, **_gamma(estimator, 1e3)}
 
     def inner_complexity(self, fitted: Any) -> float:
         return float(np.square(fitted.dual_coef_).sum())
-
-    def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
-        from parsimon_plugins.vectors.shortcuts import KernelRidgeShortcut
-
-        return KernelRidgeShortcut.covering(problem)
 
 
 class Svm(SklearnFamily):
@@ -140,6 +175,7 @@ class Knn(SklearnFamily):
     regressor = "sklearn.neighbors:KNeighborsRegressor"
     classifier = "sklearn.neighbors:KNeighborsClassifier"
     options: ClassVar = {"algorithm": "brute"}  # skops does not trust a stored search tree
+    shortcut = "neighbours:NeighboursShortcut"
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"n_neighbors": Integer(1, min(50, rows)), "p": Integer(1, 3)}
@@ -183,6 +219,60 @@ class Boosting(Forest):
     name = "boosting"
     regressor = "sklearn.ensemble:GradientBoostingRegressor"
     classifier = "sklearn.ensemble:GradientBoostingClassifier"
+
+
+class HistBoosting(SklearnFamily):
+    """Histogram gradient boosting. Inner complexity: the most leaves that its trees may have."""
+
+    name = "hist_boosting"
+    regressor = "sklearn.ensemble:HistGradientBoostingRegressor"
+    classifier = "sklearn.ensemble:HistGradientBoostingClassifier"
+    scaled = False
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"learning_rate": RATE, "max_leaf_nodes": LEAVES, "min_samples_leaf": _leaf(rows)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return fitted.n_iter_ * (fitted.max_leaf_nodes or 2 ** (fitted.max_depth or 30))
+
+
+class LightGbm(SklearnFamily):
+    """LightGBM, if it is installed. Inner complexity: the number of leaves in all its trees."""
+
+    name = "lightgbm"
+    regressor = "lightgbm:LGBMRegressor"
+    classifier = "lightgbm:LGBMClassifier"
+    options: ClassVar = {"verbose": -1}
+    fold_settings: ClassVar = {"verbose": -1, "n_jobs": 1}
+    scaled = False
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        return {"learning_rate": RATE, "num_leaves": LEAVES, "min_child_samples": _leaf(rows)}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return sum(map(int, re.findall(r"\nnum_leaves=(\d+)", fitted.booster_.model_to_string())))
+
+
+class XgBoost(SklearnFamily):
+    """XGBoost, if it is installed. Inner complexity: the number of leaves in all its trees."""
+
+    name = "xgboost"
+    regressor = "xgboost:XGBRegressor"
+    classifier = "xgboost:XGBClassifier"
+    fold_settings: ClassVar = {"n_jobs": 1}
+    scaled = False
+
+    def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
+        weight = Real(0.1, 30, log=True)
+        return {"learning_rate": RATE, "max_depth": Integer(1, 8), "min_child_weight": weight}
+
+    def inner_complexity(self, fitted: Any) -> float:
+        return sum(tree.count("leaf=") for tree in fitted.get_booster().get_dump())
+
+
+def _leaf(rows: int) -> Integer:
+    """The range of the fewest rows in a leaf."""
+    return Integer(2, max(2, min(100, rows // 4)), log=True)
 
 
 def _gamma(estimator: Any, highest: float) -> dict[str, Real]:

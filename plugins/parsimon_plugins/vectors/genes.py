@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from parsimon_core import ParsimonError
+from parsimon_plugins.digest import timeless
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,49 @@ class Category:
         return min(int(gene * len(self.values)), len(self.values) - 1)
 
 
-def as_gene(given: Any, name: str) -> Real | Category:
-    """A gene from itself, a list of values, or a tuple of two ends (two ints give an `Integer`)."""
-    if isinstance(given, Real | Category):
+@dataclass(frozen=True, repr=False)
+class Distribution:
+    """A scipy distribution, whose quantile the gene is. Endless tails are cut at 1 in 10,000."""
+
+    source: Any
+
+    def value(self, gene: float) -> Any:
+        source = self.source
+        quantile = getattr(source, "ppf", None) or source.icdf
+        value = float(quantile(min(max(gene, 1e-4), 1 - 1e-4)))
+        if not math.isfinite(value):
+            raise ParsimonError(f"The distribution {self} has no finite values.")
+        return int(value) if hasattr(source, "pmf") and not hasattr(source, "pdf") else value
+
+    def key(self, gene: float) -> float:
+        return self.value(gene)
+
+    def __repr__(self) -> str:
+        source = self.source
+        if not hasattr(source, "dist"):
+            return timeless(source)
+        return f"{source.dist.name}{(*source.args, *sorted(source.kwds.items()))}"
+
+
+Gene = Real | Category | Distribution
+
+
+def as_gene(given: Any, name: str) -> Gene:
+    """A gene from itself, a distribution, a list of values, or a tuple of two ends.
+
+    Two ints give an `Integer`.
+    """
+    if isinstance(given, Gene):
         return given
+    if hasattr(given, "ppf") or hasattr(given, "icdf"):
+        return Distribution(given)
     if isinstance(given, list | range | np.ndarray):
         return Category(given.tolist() if isinstance(given, np.ndarray) else given)
     if isinstance(given, tuple) and len(given) == 2 and all(isinstance(x, Number) for x in given):
         return (Integer if all(isinstance(end, Integral) for end in given) else Real)(*given)
     raise ParsimonError(
-        f"Give the range of {name!r} as (low, high), a list of values, or a Real, Integer or "
-        f"Category, not {given!r}."
+        f"Give the range of {name!r} as (low, high), a list of values, a scipy distribution, or a "
+        f"Real, Integer or Category, not {given!r}."
     )
 
 
@@ -86,7 +119,8 @@ def as_gene(given: Any, name: str) -> Real | Category:
 class Layout:
     """What a vector holds: the parameters' genes, then one per feature, which is on above 0.5."""
 
-    parameters: Mapping[str, Real | Category]
+    parameters: Mapping[str, Gene]
     n_features: int = 0
     max_features: int | None = None
     keep: Sequence[int] = field(default=())  # the features that are always on
+    barred: Sequence[int] = field(default=(), repr=False)  # those that give a model no input

@@ -27,6 +27,10 @@ class Vectors(Representation):
         self._ordered = np.array(ordered + [False] * self._layout.n_features)
 
     @property
+    def layout(self) -> Layout:
+        return self._layout
+
+    @property
     def ordered(self) -> Array:
         """True for each gene that stands for a number, and not for a category or a feature."""
         return self._ordered
@@ -55,9 +59,11 @@ class Vectors(Representation):
         if not layout.n_features:
             return genomes
         features = genomes[:, self.n_parameters :]
+        features[:, list(layout.barred)] = 0
         features[:, list(layout.keep)] = 1
         empty = np.flatnonzero(self.size(genomes) == 0)
-        revived = rng.integers(layout.n_features, size=len(empty))
+        allowed = np.delete(np.arange(layout.n_features), list(layout.barred))
+        revived = allowed[rng.integers(len(allowed), size=len(empty))]
         features[empty, revived] = 1 - 0.5 * rng.random(len(empty))
         if layout.max_features is not None:
             # The weakest genes go off. The jitter orders those that were clipped to 1.
