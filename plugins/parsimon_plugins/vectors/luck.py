@@ -85,20 +85,20 @@ class SameChoice(Stop):
     name = "same_choice"
     needs = frozenset({"a feature mask"})
 
-    patience_share: Annotated[float, Field(gt=0, le=1)] = 0.4
-    """How long it may stay as it is, as a share of `max_generations`."""
+    patience: Annotated[int, Field(ge=1)] = 40
+    """For how many generations it may stay as it is."""
 
     def reason(self, search: Search) -> str | None:
-        state, now = self.state, len(search.history)
+        state = self.state
         loss, size = float(search.best.loss[0]), int(search.best.size[0])
         if not state or size != state["size"] or loss < state["loss"] - search.tolerance:
-            state.update(loss=loss, size=size, since=now)
-        patience = max(2, self.patience_share * search.recipe.settings.max_generations)
-        state["progress"] = min(1.0, (now - state["since"]) / patience)
-        return self.name if state["progress"] == 1 else None
+            state.update(loss=loss, size=size, idle=0)
+        else:
+            state["idle"] += 1
+        return self.name if state["idle"] >= self.patience else None
 
     def progress(self) -> float:
-        return self.state.get("progress", 0.0)
+        return self.state.get("idle", 0) / self.patience
 
 
 def _log_mean(a: float, b: float) -> float:
