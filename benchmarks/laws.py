@@ -40,9 +40,9 @@ def values(formula: Any, symbols: list[Any], X: Array) -> Array:
 
 
 def simple(number: float, tolerance: float) -> Any:
-    """The simplest fraction, times a power of pi or its root, that is this near."""
-    for most in (1, 2, 3, 4, 6, 8, 10):
-        for unit in (1, sympy.pi, 1 / sympy.pi, sympy.pi**2, sympy.pi**-2):
+    """The simplest fraction, or else such a multiple of pi or of 1/pi, that is this near."""
+    for unit in (1, sympy.pi, 1 / sympy.pi):
+        for most in range(1, 11):
             near = Fraction(number / float(unit)).limit_denominator(most)
             if abs(near.numerator) <= 10 and abs(float(near * unit) - number) <= tolerance * abs(number):
                 return sympy.Rational(near) * unit

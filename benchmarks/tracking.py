@@ -1,4 +1,4 @@
-"""What tracking costs: on a long fit, on each short fit, in a full store, and when a server fails."""
+"""What tracking costs: on long and short fits, in a full store, and when a server fails."""
 
 import os
 import signal

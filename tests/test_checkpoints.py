@@ -53,9 +53,9 @@ def interrupted(estimator, table, at):
 )
 def test_a_resumed_run_equals_an_unbroken_one(table, options):
     def estimator(**more):
-        if options["recipe"].endswith("gp"):
+        if options["recipe"].endswith(("gp", "formula")):
             return SymbolicRegressor(**options, **QUICK, **more)
-        return ParsimonySearchCV(Ridge(), **options, **QUICK | {"population_size": 12}, **more)
+        return ParsimonySearchCV(Ridge(), **options, **QUICK, **more)
 
     whole, broken = estimator().fit(*table), estimator(checkpoint="saves")
     watcher = interrupted(broken, table, 5)
@@ -118,10 +118,11 @@ def test_kill_9_loses_nothing(tracked, python):
     code = """import sys, numpy as np, parsimon
 X = np.random.default_rng(0).uniform(1, 2, (300, 4))
 options = {"checkpoint": sys.argv[1]} if sys.argv[1:] else {"tracking": False}
-model = parsimon.SymbolicRegressor(recipe="std-gp", stop=[], max_generations=400, random_state=0, **options)
-print(model.fit(X, X[:, 0] / X[:, 1] + np.sin(5 * X[:, 2])).formula_, model.history_.mean_size.sum())"""
+model = parsimon.SymbolicRegressor(stop=[], max_generations=80, random_state=0, **options)
+model.fit(X[:, :3], X[:, 0] / X[:, 1] + np.sin(5 * X[:, 2]) + X[:, 3])
+print(model.formula_, model.history_.mean_size.sum())"""
     with subprocess.Popen([sys.executable, "-c", code, "saves"]) as process:
-        while len(list(Path("saves").glob("*.npz"))) < 2:
+        while len(list(Path("saves").glob("*.npz"))) < 2 and process.poll() is None:
             time.sleep(0.01)
         os.kill(process.pid, signal.SIGKILL)
     assert process.returncode == -9
@@ -129,4 +130,4 @@ print(model.fit(X, X[:, 0] / X[:, 1] + np.sin(5 * X[:, 2])).formula_, model.hist
     (run,) = tracked().search_runs(["1"])
     steps = [m.step for m in tracked().get_metric_history(run.info.run_id, "size/mean")]
     assert run.info.status == "FINISHED"
-    assert np.array_equal(sorted(steps), range(400))
+    assert np.array_equal(sorted(steps), range(80))

@@ -1,4 +1,4 @@
-"""Save a search as it goes, and take it up again. A checkpoint is arrays and JSON in an npz file."""
+"""Save a search as it goes, as arrays and JSON in an npz file, and take it up again."""
 
 import hashlib
 import io
@@ -25,7 +25,7 @@ class CheckpointWarning(UserWarning):
 
 
 class Checkpoints:
-    """One search's files, `KEY-SERIAL.npz`, where the key stands for its problem, recipe and seed."""
+    """One search's files, `KEY-SERIAL.npz`. The key stands for its problem, recipe and seed."""
 
     def __init__(self, folder: str | os.PathLike[str], search: Search) -> None:
         self.folder, self.search = Path(folder).resolve(), search

@@ -1,4 +1,4 @@
-"""A run's figures as SVG. They are drawn for every tracked fit, where matplotlib would cost 0.1 s."""
+"""A run's figures as SVG. Every tracked fit draws them, and matplotlib would cost 0.1 s."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,7 @@
 """Send a large value to each Dask worker once, however many tasks use it.
 
-It travels as a worker plugin, which the scheduler also gives to a worker that joins later. Scattered
-data would not do: Dask thins that to one copy, and its tasks are cancelled if the holder dies.
+It travels as a worker plugin, which the scheduler also gives to a worker that joins later.
+Scattered data would not do: Dask thins that to one copy, and cancels its tasks if the holder dies.
 """
 
 import weakref

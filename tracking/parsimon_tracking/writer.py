@@ -112,7 +112,7 @@ class Writer:
         return sync.upload(store_at(DEFAULT_URI), store_at(tracking_uri()))
 
     def _tell_parent(self, child: Journal) -> None:
-        """A study follows its child to the local store, so that it waits for the server only once."""
+        """A study follows its child to the local store, so that it waits for the server once."""
         for journal in self.journals.values():
             is_parent = journal.run and journal.run.id == child.opening.tags.get(PARENT)
             if is_parent and child.trouble and not journal.trouble:

@@ -89,8 +89,12 @@ def _product(a: Sum, b: Sum, exponent: int) -> Sum:
     factors = dict(left)
     for factor, power in right:
         factors[factor] = factors.get(factor, 0) + power * exponent
-    product = tuple(sorted((factor, power) for factor, power in factors.items() if power))
-    return _scaled({product: c}, float(np.float64(d) ** exponent))
+    squared = [(f, power) for f, power in factors.items() if f[1][-1] == "sqrt" and power % 2 == 0]
+    product = tuple(sorted(pair for pair in factors.items() if pair[1] and pair not in squared))
+    result = _scaled({product: c}, float(np.float64(d) ** exponent))
+    for (_, root), power in squared:
+        result = _product(result, fold(root[:-1], _leaf, partial(_apply, False)), power // 2)
+    return result
 
 
 def _one_term(terms: Sum) -> tuple[Product, float]:

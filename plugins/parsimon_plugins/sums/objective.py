@@ -9,8 +9,11 @@ from numpy.random import Generator
 from pydantic import Field
 
 from parsimon_core import Array, Evaluation, Population, Search
+from parsimon_core.front import non_dominated
 from parsimon_plugins.sums.representation import Sums
 from parsimon_plugins.sums.reweighting import Reweighter
+from parsimon_plugins.sums.shrinkage import shrunken_sum
+from parsimon_plugins.workers import one_thread
 from parsimon_plugins.trees.genome import CONSTANT, Trees
 from parsimon_plugins.trees.losses import Squared
 from parsimon_plugins.trees.objective import TreeObjective
@@ -19,6 +22,7 @@ from parsimon_plugins.trees.printing import EXACT_FIT
 FINAL_ROUNDS = 30
 #: Confirming the front computes at most about this many nodes times rows; it is thinned to fit.
 CONFIRMED_WORK, FEWEST_CONFIRMED_NODES, MOST_CONFIRMED_NODES = 25_000_000, 200, 1200
+SECONDS_PER_NODE, SECONDS_PER_CELL = 6e-5, 1.5e-9  # that confirming takes, roughly
 
 
 class LeastSquares(TreeObjective):
@@ -39,9 +43,11 @@ class LeastSquares(TreeObjective):
     """Drop terms that save less than their price."""
     leave_one_out: bool = True
     """Score by the leave-one-out error, and not by that of the fit."""
-    max_rows: Annotated[int, Field(ge=64)] = 6144
+    shrinkage: bool = True
+    """With under ten rows for each column, let ridge regression compete for the final choice."""
+    max_rows: Annotated[int, Field(ge=64)] = 4096
     """On a larger table the search sees a sample of this many rows."""
-    screening_rows: Annotated[int, Field(ge=64)] = 2048
+    screening_rows: Annotated[int, Field(ge=64)] = 1536
     """About how many of those rows new terms are tried on."""
 
     def start(self, search: Search) -> None:
@@ -59,7 +65,7 @@ class LeastSquares(TreeObjective):
         self._budget = np.clip(
             CONFIRMED_WORK // len(problem.y), FEWEST_CONFIRMED_NODES, MOST_CONFIRMED_NODES
         )
-        search.reserve += self._budget * (2e-5 + 1e-9 * len(problem.y))
+        self._search, self._reserved = search, 0.0
 
     def _train_on(self, n: int) -> None:
         self._training_rows = self._rows[:n]
@@ -141,6 +147,14 @@ class LeastSquares(TreeObjective):
         self._share(screen, len(sums))
         return children
 
+    def review(self, challengers: Population) -> Population:
+        """Keep enough of `max_time` back to confirm a front of this size."""
+        largest, rows = int(challengers.size.max()), len(self._problem.y)
+        nodes = min(self._budget + largest, 15 * largest) * (2 if self._reweighter else 1)
+        more = max(0.0, nodes * (SECONDS_PER_NODE + SECONDS_PER_CELL * rows) - self._reserved)
+        self._search.reserve, self._reserved = self._search.reserve + more, self._reserved + more
+        return challengers
+
     def confirm(self, finalists: Population) -> Population:
         """The finalists, and the best of them pruned to each smaller size, fitted to convergence."""
         best = finalists.take([finalists["description_length"].argmin()])
@@ -149,14 +163,35 @@ class LeastSquares(TreeObjective):
         while (size := ladder[-1].size[0]) > 5:
             ladder.append(self._refitted(ladder[-1].genomes, int(min(size - 1, 0.93 * size)), 2))
         pool = self._thinned(Population.join([constant, finalists, *ladder[1:]]))
-        first = pool["description_length"] == pool["description_length"].min()
         if self._reweighter or len(self._rows) > self.max_rows:
             self._train_on(max(self.max_rows, int(4e7 / pool.size.sum() / (10 if self._reweighter else 1))))
             final = self._refitted(pool.genomes, self._sums.rules["size"], FINAL_ROUNDS)
             pool = final.with_columns(description_length=pool["description_length"])
             self._train_on(self.max_rows)
-        too_large = pool.size > self._sums.max_size
-        return self.printed(pool, first | too_large, loss=slice(None))
+        lengths = pool["description_length"]
+        with_care = (lengths == lengths.min()) | (pool.size > self._sums.max_size)
+        front = self.printed(pool, with_care, loss=slice(None))
+        for rival in self._shrunken(lengths.min()):  # any that fit closer do so by overfitting
+            rival = self.printed(rival, np.ones(1, bool), loss=slice(None))
+            front = non_dominated(Population.join([front.take(front.loss > rival.loss), rival]))
+        return front
+
+    def _shrunken(self, to_beat: float) -> list[Population]:
+        """Ridge regression, on a table with few rows for its columns, if its description is shorter."""
+        rules, n, width = self._sums.rules, len(self._weights), self._sums.n_columns
+        most = (self._sums.max_size - 1) // (6 if any(self._problem.shift) else 4)
+        if not self.shrinkage or self._reweighter or most < 2 or not 8 <= n <= min(10 * width, 500):
+            return []
+        X = np.column_stack([self._problem.scaled(j, self._training_rows) for j in range(width)])
+        with one_thread():
+            tree, error, freedom = shrunken_sum(
+                X, self._training.target, self._weights, most, rules["add"], rules["multiply"]
+            )
+        loss = np.array([error * self._unit])
+        length = self.length_of(loss) + freedom / 2 + 1
+        known = {"loss": loss, "size": self._sums.size(tree), "description_length": length}
+        line = {"slope": np.ones(1), "intercept": np.zeros(1)}
+        return [Population(tree, known | line)] if length[0] < to_beat else []
 
     def _refitted(self, genomes: Trees, size: int, rounds: int) -> Population:
         answer = self._evaluate(genomes, None, size, 2, rounds)

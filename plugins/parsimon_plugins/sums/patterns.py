@@ -16,8 +16,7 @@ from parsimon_plugins.trees.genome import CONSTANT, FIRST_FUNCTION, NODE, VARIAB
 #: Patterns are in postfix order. S is the subtree that changes and D a donor; f is any function of
 #: one argument, and g any of two that is not arithmetic. For S, `a*S + b` has a spread near 1 round
 #: zero, `S + k` crosses zero, `S + h` keeps off it, and `r*S` is near 1 in size; the same numbers for
-#: D are in capitals. `e*D` is small beside 1, and `d*D` beside S. Each pattern has its weight.
-NUMBERS = [*"abkhre", *"ABKHRE", "d", "1", "-1"]
+#: D are in capitals. `I/D` is near 1, `E*D` is small beside 1, and `d*D` beside S. Each pattern has its weight.
 WRAPPERS = {
     "S f": 1, "r S * f": 2, "a S * b + f": 3, "S h + f": 1.5, "1 e S * + f": 0.5,
     "1 S div": 0.5, "1 S h + div": 1, "S k add": 1, "S k + square": 0.7,
@@ -29,7 +28,7 @@ JOINERS = {
     "S 1 E D * + mul": 1, "S 1 E D * + div": 2, "S D square mul": 0.7, "S D square div": 0.7,
     "S d D square * add": 0.3, "S A D * B + f mul": 2.5, "S R D * f mul": 2.5, "S R D * f div": 0.7,
     "S 1 E D * + f mul": 1, "S 1 E D * + f div": 1.5, "S 1 R D * f + mul": 0.5,
-    "a S * b + A D * B + add f": 1,
+    "a S * b + A D * B + add f": 1, "S 1 E D * + sqrt div": 0.7, "S I D div f mul": 1,
 }  # fmt: skip
 DONORS = {"D": 12, "S D mul": 2, "S D div": 3, "S D div square": 1, "S D sub": 1}
 
@@ -47,7 +46,7 @@ class Patterns:
         free["g"] = sorted(nodes.keys() - {*free["f"], "add", "sub", "mul", "div"})
         fixed = {"S": (templates.FIRST, 0, 0, 0.0), "D": (templates.SECOND, 0, 0, 0.0)}
         fixed |= {"+": (sums.rules["add"], 2, 0, 0.0), "*": (sums.rules["multiply"], 2, 0, 0.0)}
-        fixed |= {name: (CONSTANT, 0, i, 0.0) for i, name in enumerate(NUMBERS)}
+        fixed |= {name: (CONSTANT, 0, i, 0.0) for i, name in enumerate(templates.NUMBERS)}
         trees, weights = [[fixed["D"]]], [1e-9]
         for pattern, weight in table.items():
             words = pattern.split()
@@ -64,23 +63,13 @@ class Patterns:
         """A random pattern for each pair."""
         n = len(donors)
         templates = self._templates[self._limits[:-1].searchsorted(rng.random(n))]
-        numbers = self._numbers(subjects, donors, rng) if self._has_numbers else np.empty((0, n))
+        facts = np.empty((0, n))
+        if self._has_numbers:
+            moments = (*self._sums.moments(subjects), *self._sums.moments(donors))
+            facts = np.concatenate([moments, rng.normal(size=(6, n))])
         filled = Trees.room(templates.length + subjects.length + donors.length)
-        self._substitute(*templates.arrays, *subjects.arrays, *donors.arrays, numbers, *filled.arrays)
+        self._substitute(*templates.arrays, *subjects.arrays, *donors.arrays, facts, *filled.arrays)
         return filled
-
-    def _numbers(self, subjects: Trees, donors: Trees, rng: Generator) -> Array:
-        mean, spread = np.stack([self._sums.moments(subjects), self._sums.moments(donors)], axis=1)
-        normal, sign = rng.normal(size=(3, *mean.shape)), rng.integers(2, size=mean.shape) * 2 - 1
-        with np.errstate(all="ignore"):
-            size = np.hypot(mean, spread)
-            spread = np.maximum(spread, 1e-3 * size)
-            a, k = sign * np.exp(0.7 * normal[0]) / spread, -mean - spread * normal[1]
-            h = -mean + (2.3 + np.exp(normal[1])) * spread * np.where(normal[2] < 1, 1, -1)
-            r, e = sign * np.exp(0.4 + 0.9 * normal[0]) / size, 0.2 * sign * np.exp(0.5 * normal[0]) / size
-            own = np.stack([a, a * k, k, h, r, e], axis=1).reshape(12, -1)
-            d, one = 0.4 * a[1] * spread[0], np.ones(len(donors))
-        return np.nan_to_num(np.concatenate([own, [d, one, -one]]), nan=1, posinf=1, neginf=1)
 
 
 class _Patterned:

@@ -46,16 +46,21 @@ class Sums(TreeRepresentation):
     """The most nodes in the printed formula."""
     max_nesting: Annotated[int, Field(ge=0)] = 2
     """How many functions, arithmetic and squares aside, may lie inside each other."""
-    node_price: Annotated[float, Field(gt=0)] = 0.7
+    node_price: Annotated[float, Field(gt=0)] = 0.4
     """The price of each printed node."""
-    variable_price: Annotated[float, Field(ge=0)] = 0.5
+    variable_price: Annotated[float, Field(ge=0)] = 0.7
     """What each variable adds, times the logarithm of the number of columns."""
     function_price: Annotated[float, Field(ge=0)] = 1.0
     """What each function that is not arithmetic adds."""
+    bend_price: Annotated[float, Field(ge=0)] = 5.0
+    """What a term adds if it is more than a plain column, since it had many more rivals."""
     risk_price: Annotated[float, Field(ge=0)] = 0.03
     """The share of the error that a term must save if, as log(x) may, it needs a column that comes
     near zero to keep its sign."""
-    max_evidence: Annotated[int, Field(ge=1)] = 3000
+    hazard_price: Annotated[float, Field(ge=0)] = 0.1
+    """What a term pays for each factor e by which its bounds exceed the target's span, times the
+    root of the number of rows."""
+    max_evidence: Annotated[int, Field(ge=1)] = 2000
     """Prices are weighed against at most this many rows, so that large tables get no clutter."""
 
     def start(self, search: Search) -> None:
@@ -112,13 +117,14 @@ class Sums(TreeRepresentation):
     def _rules(self) -> Array:
         weights = self._problem.row_weights / self._problem.row_weights.max()
         rows = min(weights.sum() ** 2 / np.square(weights).sum(), self.max_evidence)
+        span = np.ptp(self._problem.y) / self._problem.spread or 1.0
         # Rounding may yet drop an intercept and a weight, which matters to the smallest formulas.
         size = max(self.max_size, min(self.max_size + 4, 9))
         rules = (
             *map(self.primitives.symbol, self.reserved),
             *(self.max_length, self.max_depth, self.max_nesting, size, self.node_price),
-            *(self.variable_price * math.log(self.n_columns), self.function_price),
-            *(self.risk_price * rows / 2, rows, EXACT_FIT),
+            *(self.variable_price * math.log(self.n_columns), self.function_price, self.bend_price),
+            *(self.risk_price * rows / 2, self.hazard_price * math.sqrt(rows), span, rows, EXACT_FIT),
         )
         return np.array([rules], self._layout.RULES)
 

@@ -44,7 +44,7 @@ class Termwise(Scheme):
     """The share of individuals whose cap is below the best one's size."""
     scratch_share: Share = 0.3
     """How often a new start is from nothing."""
-    temperature: Annotated[float, Field(ge=0)] = 1.0
+    temperature: Annotated[float, Field(ge=0)] = 3.0
     """By how many nats, on average, a child may be worse than its mother."""
 
     def step(self, population: Population, search: Search, rng: Generator) -> Population:
@@ -129,8 +129,8 @@ class Settled(Stop):
     """How many generations may pass without a gain."""
     min_gain: Annotated[float, Field(ge=0)] = 0.01
     """The share of the error that a gain must be worth, in error or in size."""
-    exact_patience: Annotated[int, Field(ge=0)] = 3
-    """The same once the fit is exact, for each ten nodes: time to find a simpler form."""
+    exact_patience: Annotated[int, Field(ge=0)] = 2
+    """The same once the fit is exact, for each node beyond seven: time to find a simpler form."""
 
     def reason(self, search: Search) -> str | None:
         if not len(best := search.best):
@@ -142,7 +142,7 @@ class Settled(Stop):
         else:
             state["idle"] += 1
         if exact:
-            return "exact" if state["idle"] >= self.exact_patience * (best.size[0] // 10) else None
+            return "exact" if state["idle"] >= self.exact_patience * (best.size[0] - 7) else None
         timed = search.recipe.settings.max_time is not None
         return self.name if state["idle"] >= self.patience and not timed else None
 

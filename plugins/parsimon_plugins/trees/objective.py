@@ -13,7 +13,7 @@ from parsimon_plugins.formulas.tokens import compute
 from parsimon_plugins.trees.genome import CONSTANT, Trees
 from parsimon_plugins.trees.losses import Squared
 from parsimon_plugins.trees.printing import EXACT_FIT, Printer
-from parsimon_plugins.trees.problem import RegressionProblem, centre_and_spread
+from parsimon_plugins.trees.problem import RegressionProblem
 from parsimon_plugins.trees.representation import TreeRepresentation
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ class TreeObjective(Objective):
         self._trees = cast(TreeRepresentation, search.representation)
         self._measured, self._n_jobs = search.measured, search.n_jobs
         self._loss: Loss = search.recipe["loss"][0]
-        self._centre, spread = centre_and_spread(problem.y[problem.rows], problem.row_weights)
-        self._spread = spread or 1.0
+        self._centre, self._spread = problem.centre, problem.spread
         search.reserve += problem.seconds
         self._rows: Array  # in random order
         self._training_rows: Array
@@ -73,7 +72,7 @@ class TreeObjective(Objective):
         """The front of the pool as printed formulas. From here on `size` is the printed size, and
         each keyword's column holds the loss in float64 on its rows.
         """
-        printer = Printer(self._problem, self._rows, self._spread, self._trees.primitives.names)
+        printer = Printer(self._problem, self._rows, self._trees.primitives.names)
         formulas, losses = np.empty(len(pool), object), np.full((len(scored), len(pool)), np.inf)
         for i, nodes in enumerate(pool.genomes):
             slope = float(pool["slope"][i]) * self._spread

@@ -31,10 +31,10 @@ def boxes(problem: RegressionProblem) -> Array:
 
 
 class Printer:
-    def __init__(self, problem: RegressionProblem, rows: Array, spread: float, functions: list[str]) -> None:
+    def __init__(self, problem: RegressionProblem, rows: Array, functions: list[str]) -> None:
         """`rows` are in random order."""
         self.X, self.y = problem.X[rows[:SAMPLE_ROWS]], problem.y[rows[:SAMPLE_ROWS]]
-        self.noise, self.boxes = EXACT_FIT * spread * spread, boxes(problem).tolist()
+        self.noise, self.boxes = EXACT_FIT * problem.spread * problem.spread, boxes(problem).tolist()
         self.simplify = partial(simplify, both_waves={"sin", "cos"} <= set(functions))
         self.dropping_cost = min(DROPPING_COST, 9 / len(rows))
 

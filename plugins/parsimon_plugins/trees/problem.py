@@ -20,7 +20,9 @@ class RegressionProblem(Problem):
     """Finite inputs, a finite target and positive weights.
 
     Trees see `(X[:, columns] - shift)/scale`, where `columns` leaves out constant and duplicate
-    inputs. `rows` are the different rows and `row_weights` what each stands for, since a copy is
+    inputs, and predict `(y - centre)/spread`.
+
+    `rows` are the different rows and `row_weights` what each stands for, since a copy is
     no second witness; where most rows are copies, as with a few discrete values, all are kept.
     """
 
@@ -37,6 +39,8 @@ class RegressionProblem(Problem):
         self.X, self.y, self.weights = X, y, weights
         self.encoding = encoding or numeric_columns([f"x{j}" for j in range(X.shape[1])])
         self.rows, self.row_weights = _merged(X, y, np.ones(len(y)) if weights is None else weights)
+        self.centre, spread = centre_and_spread(y[self.rows], self.row_weights)
+        self.spread = spread or 1.0
         self.low, self.high = _ranges(X)
         sample = self.rows[:: 1 + len(self.rows) // SCALING_ROWS]
         kept: dict[tuple[float, float], list[int]] = {}

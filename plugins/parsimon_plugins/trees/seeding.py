@@ -11,7 +11,7 @@ from parsimon_plugins.formulas.simplify import simplify
 from parsimon_plugins.formulas.tokens import OPERATORS, Tokens, fold
 from parsimon_plugins.trees.genome import CONSTANT, VARIABLE, Trees
 from parsimon_plugins.trees.operators import Ptc2
-from parsimon_plugins.trees.problem import RegressionProblem, centre_and_spread
+from parsimon_plugins.trees.problem import RegressionProblem
 from parsimon_plugins.trees.representation import SEEDS, TreeRepresentation
 
 Nodes = list[tuple[int, int, int, float]]
@@ -31,9 +31,8 @@ class Formulas(Ptc2):
         if not self.formulas:
             raise RecipeError(f"The {self} needs at least one formula in its parameter `formulas`.")
         problem, trees = cast(RegressionProblem, search.problem), cast(Any, search.representation)
-        centre, spread = centre_and_spread(problem.y[problem.rows], problem.row_weights)
         parsed = (Formula.parse(text, problem.encoding).tokens for text in self.formulas)
-        scaled = ((*_scaled(t, problem), centre, "subtract", spread or 1.0, "divide") for t in parsed)
+        scaled = ((*_scaled(t, problem), problem.centre, "subtract", problem.spread, "divide") for t in parsed)
         self._seeds = Trees.of(_nodes(simplify(tokens), trees) for tokens in scaled)
 
     def initialise(self, n: int, representation: TreeRepresentation, rng: Generator) -> Trees:

@@ -30,7 +30,7 @@ from parsimon_plugins.sums.kernels.layout import (
 )
 from parsimon_plugins.sums.kernels.safety import is_bounded
 from parsimon_plugins.sums.kernels.tape import address
-from parsimon_plugins.sums.kernels.terms import assemble, load, remove
+from parsimon_plugins.sums.kernels.terms import assemble, hazard, load, remove
 from parsimon_plugins.trees.kernels.jit import (
     FLAG,
     INT,
@@ -123,7 +123,9 @@ def _descend(
     for i in range(n):
         work.nodes[work.parameters[i].node].value = work.parameters[i].value
     for j in range(count):
-        work.terms[j].weight = best[1 + j, last]
+        term = work.terms[j]
+        is_bounded(work.nodes, term.start, term.stop, grammar, term.safety - 1, work.ranges)
+        term.weight, term.reach = best[1 + j, last], work.ranges[0, 1] - work.ranges[0, 0]
     return intercept
 
 
@@ -141,7 +143,8 @@ def _prune(count: int, last: int, most: int, thrifty: bool, rules: Any, work: An
         for j in range(count):
             if matrix[1 + j, 1 + j] < 0:
                 rise = matrix[1 + j, last] ** 2 / -matrix[1 + j, 1 + j]
-                worth = rules.rows / 2 * math.log1p(rise / error) / work.terms[j].price
+                worth = rules.rows / 2 * math.log1p(rise / error) 
+                worth /= work.terms[j].price + hazard(work.terms[j], matrix[1 + j, last], rules)
                 if worth < least:
                     weakest, least = j, worth
         if weakest < 0 or (size <= most and (least > 1 or not thrifty)):
@@ -212,5 +215,5 @@ def fit(
         if not outcome.cut:
             outcome.left_out = _left_out(count, n, grammar, rows, roots, work)
         for j in range(count):
-            outcome.price += work.terms[j].price
+            outcome.price += work.terms[j].price + hazard(work.terms[j], work.terms[j].weight, rules)
         new_length[k] = assemble(work, count, intercept, rules, new_nodes, new_start[k])

@@ -25,11 +25,11 @@ FACTS = np.dtype(
     align=True,
 )
 
-#: `nodes[start:stop]` times `weight`. `price` is its description length, `safety` as in `intervals`,
-#: and its program is `tape[begin:end]`.
+#: `nodes[start:stop]` times `weight`. `price` is its description length, `reach` the width of
+#: its range on the box that its `safety` stands for, and its program is `tape[begin:end]`.
 TERM = np.dtype(
     [(name, "i8") for name in ("start", "stop", "size", "free", "safety", "begin", "end")]
-    + [(name, "f8") for name in ("weight", "price", "damping", "discount")]
+    + [(name, "f8") for name in ("weight", "price", "reach", "damping", "discount")]
 )
 
 #: Beside each instruction: the addresses at which derivatives by its result and operands gather.
@@ -43,7 +43,7 @@ PARAMETER = np.dtype([("node", "i8"), ("term", "i8"), ("value", "f8")])
 
 RULES = np.dtype(
     [(name, "i8") for name in ("add", "multiply", "length", "depth", "nesting", "size")]
-    + [(name, "f8") for name in ("node", "variable", "function", "risk", "rows", "exact")]
+    + [(name, "f8") for name in ("node", "variable", "function", "bend", "risk", "hazard", "span", "rows", "exact")]
 )
 
 
@@ -51,7 +51,7 @@ class Grammar(NamedTuple):
     """`boxes[safety - 1, column]` holds a low and a high, and `boxes[2, column, 0]` any shift.
 
     `rules[0]` has the symbols that join terms, the limits on a term and on the size, the prices,
-    the number of rows that they are weighed against, and the error of an exact fit.
+    the target's span, the rows that prices are weighed against, and the error of an exact fit.
     """
 
     steps: Array

@@ -17,7 +17,7 @@ from parsimon_plugins.sums.kernels.layout import (
     WORK,
 )
 from parsimon_plugins.sums.kernels.tape import address, forward, record
-from parsimon_plugins.sums.kernels.terms import assemble, describe, is_safe, load, remove
+from parsimon_plugins.sums.kernels.terms import assemble, describe, hazard, is_safe, load, remove
 from parsimon_plugins.trees.kernels.jit import (
     INT,
     REAL,
@@ -43,8 +43,9 @@ def _keep(count: int, first: int, blocks: int, grammar: Any, rows: Any, roots: A
     width, change = rows.blocks.shape[2], work.vectors[SPARE]  # which holds the earlier weights
     change[0] = work.matrices[0, 0, count + 1]
     for j in range(count):
-        change[1 + j] = work.terms[j].weight - change[1 + j]
-        work.terms[j].discount = math.exp(-2 * work.terms[j].price / grammar.rules[0].rows)
+        term, rules = work.terms[j], grammar.rules[0]
+        change[1 + j] = term.weight - change[1 + j]
+        term.discount = math.exp(-2 * (term.price + hazard(term, term.weight, rules)) / rules.rows)
     for i in range(blocks):
         columns = address(work.columns[i])
         subtract(floats_at(columns + 4 * width * (count + 1)), columns, change, count + 1, width)
@@ -87,7 +88,7 @@ def _unexplained(own: float, count: int, work: Any) -> float:
 
 @routine(REAL, INT, INT, ONE_RULES, WORK)
 def _best_move(own: float, count: int, room: int, rules: Any, work: Any) -> tuple[float, int]:
-    """The lowest error that the candidate gives, discounted by the prices that it saves, and
+    """The lowest error that the candidate gives, marked up by the change in price, and
     the term that it replaces for that. `room` is the size that the sum may still gain.
     """
     matrix, last, new = work.matrices[0], count + 1, work.terms[count]
@@ -98,6 +99,7 @@ def _best_move(own: float, count: int, room: int, rules: Any, work: Any) -> tupl
     hope = HOPE * (new.free > 0)
     least = error if new.size <= room and count < len(work.terms) - 1 and not duplicate else np.inf
     replaced, size, discount, alone = NONE, 0, 1.0, shared
+    new.weight = weight
     for j in range(count):
         old, coefficient = work.terms[j], work.vectors[SPARE, 1 + j]
         size, discount = size + old.size, discount * old.discount
@@ -108,11 +110,12 @@ def _best_move(own: float, count: int, room: int, rules: Any, work: Any) -> tupl
             rise = (old.weight - coefficient * weight) ** 2 / variance * (1 - hope * likeness)
             if (error + rise) * old.discount < least:
                 least, replaced = (error + rise) * old.discount, j
+                new.weight = weight + (old.weight - coefficient * weight) * coefficient / left / variance
     if count > 1 and new.size - size <= room:
         rise = max(work.vectors[SQUARES, 0] - alone**2 / own - error, 0.0) * (1 - hope)
         if (error + rise) * discount < least:
-            return (error + rise) * discount, ALL
-    return least, replaced
+            least, replaced, new.weight = (error + rise) * discount, ALL, alone / own
+    return least * math.exp(2 * (new.price + hazard(new, new.weight, rules)) / rules.rows), replaced
 
 
 @helper()
@@ -154,7 +157,6 @@ def extend(
                 own = _products(new, count, rows, first, blocks, work)
                 if own > 0:
                     error, old = _best_move(own, count, room, rules, work)
-                    error *= math.exp(2 * new.price / rules.rows)
                     if error < least:
                         least, winner, replaced = error, i, old
         if winner >= 0:

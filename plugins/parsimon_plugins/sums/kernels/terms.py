@@ -1,5 +1,6 @@
 """Take a tree apart into weighted terms, measure them, and put them together again."""
 
+import math
 from typing import Any
 
 import numba
@@ -132,7 +133,7 @@ def describe(nodes: Any, term: Any, grammar: Any, facts: Any) -> bool:
     for i in range(n):
         term.free += facts[i].free
     term.price = rules.node * term.size + rules.variable * whole.variables
-    term.price += rules.function * functions + IDLE_PRICE * n
+    term.price += rules.function * functions + rules.bend * (n > 1) + IDLE_PRICE * n
     return whole.variables > 0 and whole.depth <= rules.depth and whole.nesting <= rules.nesting
 
 
@@ -141,7 +142,14 @@ def is_safe(nodes: Any, term: Any, grammar: Any, work: Any) -> bool:
     """Set a described term's safety, and add what a risk costs to its price."""
     term.safety = safety(nodes, term.start, term.stop, grammar, work.ranges)
     term.price += grammar.rules[0].risk * (term.safety == SIGNED)
+    term.reach = work.ranges[0, 1] - work.ranges[0, 0]
     return term.safety != UNSAFE
+
+
+@helper()
+def hazard(term: Any, weight: float, rules: Any) -> float:
+    """The further price of a term that could swing far beyond the target's span."""
+    return rules.hazard / 2 * math.log1p((weight * term.reach / rules.span) ** 2)
 
 
 @routine(NODES, INT, GRAMMAR, WORK)
