@@ -63,11 +63,16 @@ def test_fit_then_predict_with_columns_in_another_order(cli, data, options):
     data[data.columns[::-1]].assign(note="text").to_csv("new.csv", index=False)
     predictions = pd.read_csv(io.StringIO(cli("predict", "model", "new.csv")[1]))["prediction"]
     assert np.corrcoef(predictions, data.y)[0, 1] > 0.95
+    data.assign(b=[np.nan, *data.b[1:]]).to_csv("new.csv", index=False)
+    assert np.isfinite(float(cli("predict", "model", "new.csv")[1].split()[1]))
     data.drop(columns="b").to_csv("new.csv", index=False)
     assert "no column 'b'" in cli("predict", "model", "new.csv")[0]
 
 
-@pytest.mark.parametrize("options", [(), ("--model", "ridge", "--max-size", "3")])
+@pytest.mark.parametrize(
+    "options",
+    [("--ignore", "f", "--split", "time"), ("--model", "ridge", "--max-size", "3", "--group", "f")],
+)
 def test_a_rerun_replays_a_run_that_time_cut_short_and_refuses_other_data(
     cli, tracked, data, options
 ):
@@ -83,6 +88,59 @@ def test_a_rerun_replays_a_run_that_time_cut_short_and_refuses_other_data(
     data.assign(b=data.b + 1e-9).to_csv("other.csv", index=False)
     assert "digests differ" in cli("rerun", first["run_id"], "other.csv")[0]
     assert "Cannot read the run" in cli("rerun", "0" * 32, "data.csv")[0]
+
+
+@pytest.fixture
+def plant():
+    """y = 2*flow + 5 where the line is B, as a German spreadsheet saves it, with -200 for a gap."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"Nr": range(1, 121), "day": pd.date_range("2024-01-01", periods=120)})
+    frame = frame.assign(flow=rng.uniform(1, 9, 120).round(2), line=rng.choice(["A", "B"], 120))
+    frame["Y"] = 2 * frame.flow + 5 * (frame.line == "B")
+    frame.loc[:1, "Y"] = frame.loc[:1, "flow"] = -200
+    text = frame[::-1].to_csv(sep=";", decimal=",", index=False, date_format="%d/%m/%Y")
+    Path("data.csv").write_text("Süd plant\n" + text, "cp1252")
+
+
+@pytest.mark.parametrize("options", [("--max-size", "7"), ("--model", "ridge")])
+def test_an_export_is_fitted_and_predictions_follow_its_conventions(cli, plant, options):
+    assert "give --na -200 if it is a code" in cli(*FIT, *options)[0]
+    result = json.loads(cli(*FIT, *options, "--na", "-200", "--out", "m", "--json")[1])
+    assert (result["target"], result["rows"], result["features"]) == ("Y", 118, ["flow", "line"])
+    assert "Left out 2 rows with no 'Y'" in result["notes"]
+
+    Path("new.csv").write_text("LINE,remark,flow\nB,,1\nA,x,2\nA,,-200\nA,,\nunseen,,2\n")
+    code, printed = cli("predict", "m", "new.csv")
+    b, a, coded, empty, unseen = map(float, printed.split()[1:])
+    assert (code, b, a) == (0, pytest.approx(7, abs=0.2), pytest.approx(4, abs=0.2))
+    assert coded == empty == pytest.approx(10, abs=1.5)
+    assert 3.8 < unseen < 9.2
+    Path("new.csv").write_text("line,flow\nA,2024-01-01\n")
+    assert "takes numbers in the column 'flow', but line 2" in cli("predict", "m", "new.csv")[0]
+
+
+@pytest.mark.parametrize("options", [("--group", "batch"), ("--split", "time", "--order", "batch")])
+def test_a_score_that_comes_from_memory_of_the_batch_is_not_reported(cli, options):
+    rng = np.random.default_rng(0)
+    batch = rng.permutation(np.repeat(np.arange(20), 8))
+    batches = pd.DataFrame(rng.normal(size=(20, 3)), columns=["u", "v", "y"])
+    batches.iloc[batch].assign(batch=batch).to_csv("data.csv", index=False)
+    Recipe.load("ga").replace(population_size=6, max_generations=2).save("tiny.toml")
+    common = ("data.csv", "--target", "y", "--model", "tree", "--seed", "0", "--json")
+    scores = [
+        json.loads(cli("fit", *common, "--recipe", "tiny.toml", *split)[1])["test_score"]
+        for split in ((), options)
+    ]
+    assert scores[0] > 0.7 > 0.3 > scores[1]
+    study = ("study", *common, "--recipes", "tiny.toml", "--runs", "1", "--jobs", "1")
+    losses = [json.loads(cli(*study, *split)[1])["runs"][0]["test_loss"] for split in ((), options)]
+    assert losses[1] > 1.5 * losses[0]
+
+
+def test_whole_number_classes_stay_whole(cli, data):
+    data.assign(y=(data.b > 2) * 1.0).to_csv("data.csv", index=False)
+    cli(*FIT, "--model", "logistic", "--max-time", "0.1", "--out", "m")
+    assert set(cli("predict", "m", "data.csv")[1].split()) == {"prediction", "0", "1"}
 
 
 def test_a_constant_formula_predicts_every_row(cli):
@@ -116,6 +174,10 @@ ROWS = "1,2\n" * 9
         ("x,y\n1,2\n", (), "the table has 1"),
         ("x,y\n1,inf\n" + ROWS, ("--model", "ridge"), "infinity"),
         ("x,y\n1,oops\n" + ROWS, ("--model", "ridge"), "'y' is not numeric: line 2 holds 'oops'"),
+        ("x,y\n" + ROWS, ("--ignore", "z"), "no column 'z'"),
+        ("x,y\n" + ROWS, ("--group", "y"), "all have the same group"),
+        ("x,y\n" + ROWS, ("--sheet", "2"), "--sheet is for workbooks"),
+        ("x,y\n" + "1,a\n" * 9, (), "choose a classifier with --model"),
         ("x,y\n" + ROWS, ("--recipe", "data.csv"), "Cannot use the recipe"),
         ("x,y\n" + ROWS, ("--model", "rigde"), "did you mean 'ridge'"),
         ("x,y\n" + ROWS, ("--seed", "-1"), "seed must be"),

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parsimon.holdout import Job
 from parsimon.tables import read_table, samples
 from parsimon_core import ParsimonError
 
@@ -87,6 +88,7 @@ SAVED = {
     "separators after the rows alone": HEADER + BODY.replace("\n", ",\n"),
     "total and remark": CLEAN + "Total,,1235,4.25\n\nSource: the plant\n",
     "joined files": CLEAN.replace("Oslo", f"Second part,,,\n{HEADER}Oslo"),
+    "subtotals": CLEAN.replace("Oslo", "Köln Total,,1234.5,-1\nOslo") + "Subtotal,,0.5,5.25\n",
     "day first": CLEAN.replace("2024-01-31", "31/01/2024").replace("2024-02-01", "1/2/2024"),
     "month names": CLEAN.replace("2024-01-31", "31-Jan-24").replace("2024-02-01", '"Feb 1, 2024"'),
 }
@@ -142,6 +144,8 @@ def test_a_workbook_has_sheets_merged_cells_times_and_numbers_stored_as_text():
         (["None", "mild", "n/a"], {}, ["None", "mild", None]),
         (["EU", "NA", "AS"], {}, ["EU", "NA", "AS"]),
         (["007", "7"], {"text": "a"}, ["007", "7"]),
+        (["31/01/24", "15/02/24"], {}, [dt.datetime(2024, 1, 31), dt.datetime(2024, 2, 15)]),
+        (["24/01/31"], {"dates": "ymd"}, [dt.datetime(2024, 1, 31)]),
         (["18.00.00", "06.30.00"], {}, [18, 6.5]),
         (["01.02.2024 18:30"], {}, [dt.datetime(2024, 2, 1, 18, 30)]),
         (["1/2/24 6:30 PM"], {"dates": "mdy"}, [dt.datetime(2024, 1, 2, 18, 30)]),
@@ -165,6 +169,10 @@ def test_one_column_settles_the_decimal_mark_of_another():
         ("a;b\n5%;1\n6%;2\n0.5;3\n", "line 4 holds '0.5'"),
         ("a;b\n5 kg;1\n6 kg;2\n70 g;3\n", "line 4 holds '70 g'"),
         ("a,b\n01/02/2024,1\n03/02/2024,2\n", "line 2 holds '01/02/2024', where the day or"),
+        ("a,b\n24/01/31,1\n24/02/15,2\n", "line 2 holds '24/01/31', where"),
+        ("k,a,b\nA,<0.1,<0.5\nB,3,1\nC,4,2\n", "line 2 holds '<0.1'"),
+        ("k,a,b\nA,failed,error\nB,3,1\nC,4,2\n", "line 2 holds 'failed'"),
+        ("a,b\n1,5,2,5\n2,5,3,5\n", "line 2 has more cells"),
         ("a,b\n13/1/2024,1\n14/1/2024,2\n1/15/2024,3\n", "not all dates: line 4"),
         ('T\n\na,b\n"x\ny",1\n\nz,2\nz,oops\n', "'b' is not numeric: line 8 holds 'oops'"),
         ("a,b,c\nx,oops,oops\nx,1,2\ny,3,4\n", "line 2 holds 'oops'"),
@@ -193,6 +201,7 @@ def test_options_lead_past_those_errors_and_the_notes_tell_of_them():
 
 def test_rows_that_only_look_odd_are_kept():
     assert len(read("a,b,remark\n1,2\n3,4,checked\n5,6\n")) == 3
+    assert len(read("name,y\nAnn Lee,1\nBo Kim,2\nCy Wu,\n")) == 3
     assert len(read("grade,y\nAverage,1\nGood,2\nAverage,3\n")) == 3
     assert list(read("Spectra\nfat,850,852,854\n1,2,3,4\n5,6,7,8\n")) == [
         "fat",
@@ -292,3 +301,14 @@ def test_a_code_for_missing_is_named_until_the_user_decides(code, rows):
 )
 def test_zeros_and_the_levels_of_an_experiment_are_no_codes(values):
     assert samples(MEASURED.assign(x=values), "y").X["x"].tolist() == values
+
+
+def test_the_latest_rows_are_held_out_and_no_time_or_group_is_cut():
+    days = pd.to_datetime(RNG.permutation(np.repeat(np.arange(10), 4)), unit="D")
+    table = MEASURED.assign(day=days, batch=np.arange(40) % 10)
+    for roles, column in [({"split": "time"}, "day"), ({"group": "batch"}, "batch")]:
+        job = Job.of(samples(table, "y", **roles), model=None)
+        rows = job.hold_out(0.2, seed=0)[0].index, job.data.X.index
+        test, trained = (table[column][part] for part in rows)
+        assert (len(test), len(trained), set(test) & set(trained)) == (8, 32, set())
+        assert trained.max() < test.min() if column == "day" else "batch" not in job.data.X

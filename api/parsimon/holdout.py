@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import (
     GroupKFold,
@@ -28,6 +29,7 @@ from parsimon.tables.roles import place
 from parsimon_core import Array, Model, ParsimonError
 from parsimon_core.registry import registry
 from parsimon_plugins.cells import Cells
+from parsimon_plugins.digest import digest
 from parsimon_plugins.formulas.formula import Formula
 from parsimon_tracking.recording import Tracking, add_results
 
@@ -76,6 +78,9 @@ class Job:
         y = _labels(y) if classify else Cells(y, str(y.name)).as_numbers("number")
         given = {"target": data.y.name, "model": model, "classify": classify, **options}
         data = replace(data, y=pd.Series(y, data.y.index, name=data.y.name))
+        given["digest"] = digest(
+            *(hash_pandas_object(t, index=False) % 2**53 for t in (data.X, data.y))
+        )
         return cls(data, estimator, classify, {JOB_TAG: json.dumps(given)})
 
     def hold_out(self, share: float, seed: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -129,7 +134,10 @@ def fit_and_score(
         found = {"formula": str(model), "size": searcher.formula_.size}
     else:
         model = SavedSearch(
-            searcher.best_estimator_, list(searcher.get_feature_names_out()), list(data.X)
+            searcher.best_estimator_,
+            list(searcher.get_feature_names_out()),
+            list(data.X),
+            searcher.fills_,
         )
         params = {k.removeprefix("model__"): v for k, v in searcher.best_params_.items()}
         found = {"params": params, "size": len(model.features)}

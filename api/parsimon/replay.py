@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,7 @@ def rerun(run_id: str, file: Path, target: str | None, reading: Reading) -> dict
     job = _job(given, file, target, reading)
     if SPLIT_TAG in tags:
         job.hold_out(*json.loads(tags[SPLIT_TAG]))
-    if params["data.digest"] not in _digests(job.data.X, job.data.y):
+    if not _has_same_data(job, given, params):
         raise ParsimonError(
             f"This table is not the data of the run {run_id}: their digests differ."
         )
@@ -44,10 +43,11 @@ def rerun(run_id: str, file: Path, target: str | None, reading: Reading) -> dict
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "recipe.toml").write_text(old["recipe"], "utf-8")
         recipe = Recipe.load(Path(folder, "recipe.toml"))
+    swaps = [{"generation": s["generation"], **s["changes"]} for s in old.get("swaps", [])]
     kept = {name: tags[name] for name in (JOB_TAG, SPLIT_TAG) if name in tags}
     searcher = job.searcher(
         int(params["data.max_features"]) if "data.max_features" in params else None,
-        recipe=recipe.replace(stop_at=json.loads(tags["result/stopped_at"])),
+        recipe=recipe.replace(stop_at=json.loads(tags["result/stopped_at"]), swaps=swaps or None),
         random_state=int(params["seed"]),
         tracking=Tracking(tags=kept | {"parsimon.rerun_of": run_id}),
     )
@@ -57,10 +57,12 @@ def rerun(run_id: str, file: Path, target: str | None, reading: Reading) -> dict
     return outcome | {"same": same, "run_id": searcher.run_id_, "url": searcher.run_url_}
 
 
-def _digests(X: Any, y: Any) -> Iterator[str]:
-    """A search sees numbers made from the columns, unless its estimator takes them as they are."""
-    yield digest(Encoding.fit(X, list(X)).transform(X), y)
-    yield digest(X, y)
+def _has_same_data(job: Job, given: dict[str, Any], params: dict[str, str]) -> bool:
+    """A job knows its table's digest. A run from Python has that of the formula's inputs."""
+    if given:
+        return json.loads(job.tags[JOB_TAG])["digest"] == given.get("digest")
+    X, y = job.data.X, job.data.y
+    return digest(Encoding.fit(X, list(X)).transform(X), y) == params["data.digest"]
 
 
 def _job(given: dict[str, Any], file: Path, target: str | None, reading: Reading) -> Job:

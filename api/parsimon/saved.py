@@ -1,8 +1,9 @@
 """Model files. A formula is JSON and a search is skops; neither runs code when it is loaded."""
 
 import json
+import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -28,6 +29,7 @@ class SavedSearch:
     estimator: Any
     features: list[str]
     columns: list[str]
+    fills: dict[str, float] = field(default_factory=dict)  # for an estimator that takes no gaps
 
     @property
     def encoding(self) -> Encoding | None:
@@ -40,7 +42,8 @@ class SavedSearch:
         named = all(isinstance(name, str) for name in self.features + self.columns)
         needed = self.encoding.used if self.encoding else []
         nested = set(needed) <= set(self.features) <= set(self.columns)
-        if not (named and nested and callable(self.estimator.predict)):
+        finite = all(map(math.isfinite, self.fills.values()))
+        if not (named and nested and finite and callable(self.estimator.predict)):
             raise ValueError("not a saved search")
 
     def predict(self, X: Any) -> Array:
@@ -51,6 +54,8 @@ class SavedSearch:
         if not all(isinstance(name, str) for name in names):
             X = pd.DataFrame(X).set_axis(self.columns, axis=1)
         chosen = X[self.features]
+        if gaps := {k: v for k, v in self.fills.items() if k in chosen and chosen[k].hasnans}:
+            chosen = chosen.astype(dict.fromkeys(gaps, float)).fillna(gaps)
         by_name = hasattr(self.estimator, "feature_names_in_")
         return self.estimator.predict(chosen if by_name else chosen.to_numpy())
 
@@ -113,7 +118,9 @@ def _load_search(path: str | os.PathLike[str], trust: bool) -> tuple[SavedSearch
             )
         stored = skops.io.load(path, trusted=unknown)
         check_version(stored["format_version"], FORMAT_VERSION, f"the model {str(path)!r}")
-        search = SavedSearch(stored["estimator"], stored["features"], stored["columns"])
+        search = SavedSearch(
+            stored["estimator"], stored["features"], stored["columns"], stored.get("fills", {})
+        )
         search.check()
         return search, stored
     except ParsimonError:

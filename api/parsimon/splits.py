@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
 from parsimon_core import Array, ParsimonError
 
@@ -44,8 +43,8 @@ def hold_out(
 
 
 def fit_on(estimator: Any, X: Any, y: Any, groups: Any) -> Any:
-    """With the groups, if the estimator takes them."""
-    wanted = groups is not None and has_fit_parameter(estimator, "groups")
+    """With the groups, if the estimator cuts folds."""
+    wanted = groups is not None and hasattr(estimator, "cv")
     return estimator.fit(X, y, groups=groups) if wanted else estimator.fit(X, y)
 
 

@@ -109,8 +109,8 @@ class Encoding:
     def _places(self, X: Any) -> dict[str, int]:
         given = list(getattr(X, "columns", ()))
         unnamed = all(name == f"x{j}" for j, name in enumerate(self.columns))
-        named = given and all(isinstance(name, str) for name in given)
-        if not named or (unnamed and set(given).isdisjoint(self.columns)):
+        named = hasattr(X, "columns") and all(isinstance(name, str) for name in given)
+        if not named or (given and unnamed and set(given).isdisjoint(self.columns)):
             if X.shape[1] != len(self.columns):
                 raise ParsimonError(
                     f"X has {X.shape[1]} features, but the model is expecting "

@@ -143,7 +143,7 @@ def demo(as_json: AsJson = False) -> None:
     law = "0.5*mass*speed**2 + 9.81*mass*height"
     bodies["energy"] = bodies.eval(law) + rng.normal(size=len(bodies))
     patients = load_diabetes(as_frame=True, scaled=False).frame
-    jobs = {
+    jobs: dict[str, tuple[str, Any, str, str | None, dict[str, Any]]] = {
         "formula": (
             f"A formula for noisy samples of {law}",
             bodies,
@@ -185,7 +185,10 @@ def predict(
 
     loaded, kept = load_with_conventions(model, trust)
     kinds = column_kinds(loaded)
-    options = {"dates": kept.dates} | reading.given() | {"na": kept.na + reading.na}
+    options: dict[str, Any] = reading.given() | {
+        "dates": reading.dates or kept.dates,
+        "na": kept.na + reading.na,
+    }
     table = read_table(file, needed=kinds, **options)
     tell(check_rows(table, kinds, kept.real + (real or [])))
     write_predictions(loaded.predict(table), sys.stdout)

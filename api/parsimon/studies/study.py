@@ -101,8 +101,8 @@ class Study:
 
     def _trials(self, datasets: Mapping[str, Any]) -> Iterator[Trial]:
         estimators = self._estimators()
-        for name, given in datasets.items():
-            X, y, groups = given = (*given, None)[:3]
+        for name, (X, y, *rest) in datasets.items():
+            given = (X, y, groups := rest[0] if rest else None)
             for label, column in {"y": y, "groups": y if groups is None else groups}.items():
                 if len(X) != len(column):
                     raise ParsimonError(

@@ -50,7 +50,7 @@ def from_serials(name: str, values: Array) -> Array | None:
 
 
 def readings(labels: Any, order: str | None) -> list[Any]:
-    """The times in the order that fits the most labels, with NaT for the rest; two if that ties."""
+    """The times in the order that fits the most labels, with NaT for the rest; more in a tie."""
     dated = labels.where(labels.str.match(r"\d{4}-\d\d"))
     iso = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
     if iso.notna().all():
@@ -62,12 +62,21 @@ def readings(labels: Any, order: str | None) -> list[Any]:
     spaced = days.str.replace(r"[-/., ]+", " ", regex=True)
     if order is None and days.str.fullmatch(r"\d\d?\.\d\d?\.\d+").mean() > 0.5:
         order = "dmy"  # nobody writes the month first with dots
-    tried = dict.fromkeys([order or "dmy", "dmy", "mdy"])
-    found = [_dates(spaced, CLEAR + ORDERS[name])[codes] + clock for name in tried]
-    found = [iso.where(iso.notna(), times) for times in found]
-    most = max(times.count() for times in found)
-    best = [times for times in found if times.count() == most]
-    return best[:1] if order or best[0].equals(best[-1]) else best
+    found = {
+        name: iso.where(iso.notna(), _dates(spaced, CLEAR + ORDERS[name])[codes] + clock)
+        for name in dict.fromkeys([order or "dmy", *ORDERS])
+    }
+    most = max(times.count() for times in found.values())
+    best = {name: times for name, times in found.items() if times.count() == most}
+    first = next(iter(best.values()))
+    # Nearly any 31/01/24 could be in 2031, so the year comes first only if that narrows the span.
+    if len(best) > 1 and "ymd" in best and not _span(best["ymd"]) < _span(first):
+        del best["ymd"]
+    return [first] if order else [first, *(t for t in best.values() if not t.equals(first))]
+
+
+def _span(times: Any) -> Any:
+    return times.max() - times.min()
 
 
 def _dates(spaced: Any, formats: tuple[str, ...]) -> Any:

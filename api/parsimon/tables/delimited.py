@@ -29,6 +29,7 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 DETECTED_BYTES = 2**23
 HEAD_CHARACTERS = 1_000_000
+WIDE = 500  # past this column, giving pandas the spellings of missing costs more than it saves
 NO_MARK = "\x01"  # with which pandas takes whole numbers alone
 
 
@@ -150,7 +151,7 @@ def _grid(
     mark = reading.decimal or usual_mark(first, text.separator)
     worded = as_text(names)
     chosen = {j for j, name in enumerate(names) if name in worded}
-    numeric = {j for j, cells in enumerate(first) if _look_numeric(cells)} - chosen
+    numeric = {j for j, cells in enumerate(first[:WIDE]) if _look_numeric(cells)} - chosen
     text.header_end = ends[header]
     spaces = any(text.separator + " " in line for line in lines[text.header_end :])
     options = {"decimal": mark or NO_MARK, "skipinitialspace": spaces}
@@ -194,7 +195,9 @@ def _parse(
                 index_col=False,
                 dtype=dict.fromkeys(as_text, object),
                 keep_default_na=False,
-                na_values={j: ["", *MISSING_NUMBER * (j in numeric)] for j in range(width + 1)},
+                na_values={
+                    j: ("", *MISSING_NUMBER) if j in numeric else "" for j in range(width + 1)
+                },
                 **options,
             )
     except pd.errors.ParserError as error:
@@ -214,7 +217,9 @@ def _count_line_breaks(grid: Grid, separator: str) -> None:
         rows = np.flatnonzero(mask(pc.invert(pc.ascii_is_printable(column))))
         rows = rows[mask(pc.match_substring_regex(column.take(rows), "[\r\n]"))]
         cells = column.take(rows).to_pylist()
-        broken += [(i, re.split("\r\n?|\n", cell)) for i, cell in zip(rows, cells, strict=True)]
+        broken += [
+            (i, re.split("\r\n?|\n", cell)) for i, cell in zip(rows.tolist(), cells, strict=True)
+        ]
     if not broken:
         return
     breaks = np.zeros(len(grid.lines), int)

@@ -56,8 +56,10 @@ def find_header(rows: list[list[str]], given: int | None, lines: Sequence[int] =
 
     start = next(filter(looks_like_data, filled), max(filled))
     best = max((i for i in filled if i < start), key=merit, default=None)
-    # Names can be numbers too, such as years or wavelengths.
-    return start if best is None or len(filled[best]) <= len(solid) / 2 else best
+    # Below a title, most names may be numbers, such as years or wavelengths.
+    if best is None or (len(filled[best]) <= len(solid) / 2 and _words(filled[start])):
+        return start
+    return best
 
 
 def drop_other_rows(grid: Grid, skip: Sequence[int], keep_empty: bool) -> None:
@@ -70,7 +72,7 @@ def drop_other_rows(grid: Grid, skip: Sequence[int], keep_empty: bool) -> None:
     empty = _empty_rows(grid)
     numeric = {j for j, column in enumerate(grid.columns) if _holds_values(column)}
     data = np.flatnonzero(~empty)
-    reasons = _footer(grid, data, numeric) | _repeated_headers(grid, data)
+    reasons = _footer(grid, data, numeric) | _repeated_headers(grid, data) | _subtotals(grid)
     if len(data) > 1 and _holds_units(grid, data[0], numeric):
         reasons[data[0]] = "units, not data"
     for reason in dict.fromkeys(reasons.values()):
@@ -127,8 +129,11 @@ def _holds_units(grid: Grid, i: int, numeric: set[int]) -> bool:
     if _values(cells):
         return False
     words = {j: word for j, word in _words(cells).items() if j in numeric}
+    if any(word[0] in "<>" for word in words.values()):
+        return False
     in_brackets = any(word[0] + word[-1] in ("[]", "()") for word in words.values())
-    enough = len(set(words.values())) > 1 or in_brackets
+    varied = len(set(words.values())) > 1 or all(len(word) < 4 for word in words.values())
+    enough = in_brackets or (len(words) > 1 and varied and words == _words(cells))
     dashes = len(numeric) > 1 and set(cells.values()) == {"-"}
     return dashes or (enough and all(_is_alone(grid, j, word) for j, word in words.items()))
 
@@ -142,7 +147,8 @@ def _footer(grid: Grid, data: Array, numeric: set[int]) -> dict[int, str]:
         if len(grid.names) < 2 or not words:
             break
         j, word = next(iter(words.items()))
-        set_apart = grid.lines[i] > grid.lines[above] + 1 or j in numeric or " " in word
+        line = grid.lines[i]
+        set_apart = line > grid.lines[above] + 1 or line in grid.bare_lines or j in numeric
         if len(words) == 1 and j < 2 and _SUMMARY.fullmatch(word) and _is_alone(grid, j, word):
             reasons[i] = "a summary of the rows above"
         elif words == cells and j == min(j for j, name in enumerate(grid.names) if name):
@@ -154,13 +160,24 @@ def _footer(grid: Grid, data: Array, numeric: set[int]) -> dict[int, str]:
     return reasons
 
 
+def _subtotals(grid: Grid) -> dict[int, str]:
+    """Rows called "Subtotal", or "East Total" below the last row of "East"."""
+    reasons = {}
+    for column in filter(is_text, grid.columns[:3]):
+        for i in np.flatnonzero(mask(pc.ends_with(column, "otal"))).tolist():
+            part = re.sub("(?i)[- ]?total$", "", column[i].as_py().strip())
+            if part.lower() in ("sub", "sous") or (i and part and part == column[i - 1].as_py()):
+                reasons[i] = "a summary of the rows above"
+    return reasons
+
+
 def _repeated_headers(grid: Grid, data: Array) -> dict[int, str]:
     """As where files were joined. A title right above one goes with it."""
     named = [j for j, name in enumerate(grid.names) if name and not _VALUE.fullmatch(name)]
     if not named or len(grid.names) < 2 or not all(is_text(grid.columns[j]) for j in named):
         return {}
     column, reasons = grid.columns[named[-1]], {}
-    for i in np.flatnonzero(mask(pc.equal(trimmed(column), grid.names[named[-1]]))):
+    for i in np.flatnonzero(mask(pc.equal(trimmed(column), grid.names[named[-1]]))).tolist():
         if [tidy(cell).strip(SPACES) for cell in grid.row(i)] == grid.names:
             reasons[i] = "the header again"
             for above in data[data < i][-1:]:

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -35,18 +34,19 @@ def read_table(
     input that a model makes from each of its columns: then only those are read, under the model's
     spelling of their names, and an empty row stays a row.
     """
+    if isinstance(source, str | os.PathLike):
+        with Path(source).open("rb") as file:
+            return read_table(file, name, needed=needed, **options)
     reading = Reading.of(options)
-    is_path = isinstance(source, str | os.PathLike)
-    name = name or str(source if is_path else getattr(source, "name", "the table"))
-    with Path(source).open("rb") if is_path else nullcontext(source) as file:  # type: ignore[arg-type]
-        try:
-            grid = read_grid(file, name, reading, partial(_as_text, reading, needed))
-            drop_other_rows(grid, reading.skip, keep_empty=needed is not None)
-            if not len(grid.lines):
-                raise ParsimonError("It has a header but no rows.")
-        except ParsimonError as error:
-            cause = str(error)
-            raise ParsimonError(f"Cannot read {name!r}: {cause[0].lower()}{cause[1:]}") from None
+    name = name or str(getattr(source, "name", "the table"))
+    try:
+        grid = read_grid(source, name, reading, partial(_as_text, reading, needed))
+        drop_other_rows(grid, reading.skip, keep_empty=needed is not None)
+        if not len(grid.lines):
+            raise ParsimonError("It has a header but no rows.")
+    except ParsimonError as error:
+        cause = str(error)
+        raise ParsimonError(f"Cannot read {name!r}: {cause[0].lower()}{cause[1:]}") from None
     table = _typed(grid, reading, needed)
     size = f"{counted(len(table), 'row')} and {counted(len(grid.names), 'column')}"
     table.attrs["notes"] = [f"Read {size} from {Path(name).name!r}: {grid.source}", *grid.notes]

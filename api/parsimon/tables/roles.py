@@ -30,6 +30,7 @@ def samples(table: pd.DataFrame, target: str, **options: Any) -> Samples:
     """
     roles, names = Roles.of(options), list(table.columns)
     notes, target = list(table.attrs.get("notes", ())), _find_target(table, target)
+    table = pd.DataFrame(table)  # without the notes, which pandas copies for each column taken
     check_scopes(roles.real, names)
     group = None if roles.group is None else find(roles.group, names)
     asked = set(find_all(roles.use, names))
@@ -50,8 +51,7 @@ def samples(table: pd.DataFrame, target: str, **options: Any) -> Samples:
     X = table[inputs]
     for name in [name for name in inputs if name in asked and X[name].dtype.kind == "O"]:
         X = X.astype({name: "category"})
-    y, X.attrs = table[target], {}
-    return Samples(X, y, groups, roles.split == "time", notes + _describe(X))
+    return Samples(X, table[target], groups, roles.split == "time", notes + _describe(X))
 
 
 def check_values(column: pd.Series, real: Any) -> None:

@@ -46,7 +46,9 @@ def missing_code(values: Array, real: list[float]) -> float | None:
         usual = bool(_USUAL_CODE.fullmatch(spelt(value)))
         if value == 0 or ((repeats := np.count_nonzero(known == value)) < 2 and not usual):
             continue
-        if repeats < len(known) and _stands_apart(value, known[known != value], usual, repeats):
+        if repeats < len(known) and _stands_apart(
+            value, known[known != value], usual, int(repeats)
+        ):
             return float(value)
     return None
 

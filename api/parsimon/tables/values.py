@@ -116,7 +116,7 @@ class Typer:
         for i in np.flatnonzero((first != last) & ~first.isna())[:1]:
             raise ParsimonError(
                 f"In the column {name!r}, {self._cell(text, i)}, where the day or the month may "
-                "come first; give --dates dmy or --dates mdy."
+                "come first, or the year; give --dates dmy, mdy or ymd."
             )
         return first
 
