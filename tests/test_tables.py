@@ -177,6 +177,7 @@ def test_one_column_settles_the_decimal_mark_of_another():
         ('T\n\na,b\n"x\ny",1\n\nz,2\nz,oops\n', "'b' is not numeric: line 8 holds 'oops'"),
         ("a,b,c\nx,oops,oops\nx,1,2\ny,3,4\n", "line 2 holds 'oops'"),
         ("a,b,c\n1,2,3\n4,6\n7,8,9\n", "line 3 has fewer cells than the header's 3 names"),
+        ("a,b,c\n" + "1,2,\n1,2,3\n1,2,3\n" * 600 + "4,6\n", "line 1802 has fewer cells"),
         ("a,b\n" + "1,2\n" * 600 + "1,2,3,4,5\n", "line 602 has more cells"),
         ('a,b\n1,x\n2,"y\n3,z\n', "a quote in line 3 is not closed"),
         ('a,b,c\n1,x,1\n2,",2\n3,",3\n4,y,4\n', "a quote in line 3 is not closed there"),
@@ -202,6 +203,7 @@ def test_options_lead_past_those_errors_and_the_notes_tell_of_them():
 def test_rows_that_only_look_odd_are_kept():
     assert len(read("a,b,remark\n1,2\n3,4,checked\n5,6\n")) == 3
     assert len(read("name,y\nAnn Lee,1\nBo Kim,2\nCy Wu,\n")) == 3
+    assert len(read("a,b,c\n" + "1,2,\n1,2,3\n1,2,3\n" * 600 + ",,\nNA,NA,NA\n")) == 1801
     assert len(read("grade,y\nAverage,1\nGood,2\nAverage,3\n")) == 3
     assert list(read("Spectra\nfat,850,852,854\n1,2,3,4\n5,6,7,8\n")) == [
         "fat",

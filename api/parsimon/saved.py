@@ -53,11 +53,19 @@ class SavedSearch:
         names = list(getattr(X, "columns", [None]))
         if not all(isinstance(name, str) for name in names):
             X = pd.DataFrame(X).set_axis(self.columns, axis=1)
+        if absent := [name for name in self.features if name not in X]:
+            raise ParsimonError(f"The table lacks {listing(absent)}, which the model needs.")
         chosen = X[self.features]
         if gaps := {k: v for k, v in self.fills.items() if k in chosen and chosen[k].hasnans}:
             chosen = chosen.astype(dict.fromkeys(gaps, float)).fillna(gaps)
         by_name = hasattr(self.estimator, "feature_names_in_")
-        return self.estimator.predict(chosen if by_name else chosen.to_numpy())
+        try:
+            return self.estimator.predict(chosen if by_name else chosen.to_numpy())
+        except ParsimonError:
+            raise
+        except Exception as error:  # a file can hold any state, and only a prediction tries it
+            cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+            raise ParsimonError(f"The saved model cannot predict these rows ({cause}).") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
         save_model(self, path, Conventions())

@@ -54,12 +54,29 @@ class _Text:
     def body(self, **options: Any) -> pd.DataFrame:
         """The rows below the header. pandas is fastest on bytes, and with no rows to skip."""
         options["sep"] = r"\s+" if self.separator == " " else self.separator
+        if self.encoding in ("utf-8", "utf-8-sig"):
+            self._seek_body()
+            return pd.read_csv(self.file, **options)
+        with self.lines() as lines:
+            list(islice(lines, self.header_end))
+            return pd.read_csv(lines, **options)
+
+    def separators(self) -> int | None:
+        """How many there are below the header, if counting bytes can tell."""
+        if self.encoding not in ("utf-8", "utf-8-sig", "cp1252") or self.separator == " ":
+            return None
+        self._seek_body()
+        count = 0
+        while block := self.file.read(2**18):
+            if b'"' in block:
+                return None
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator)))
+        return count
+
+    def _seek_body(self) -> None:
         with self.lines() as lines:
             above = "".join(islice(lines, self.header_end))
-            if self.encoding not in ("utf-8", "utf-8-sig"):
-                return pd.read_csv(lines, **options)
         self.file.seek(len(above.encode(self.encoding)))
-        return pd.read_csv(self.file, **options)
 
     def records(self, lines: Iterable[str]) -> Iterator[tuple[list[str], int]]:
         """Each row, with the line in which it ends."""
@@ -245,7 +262,10 @@ def _check_lengths(grid: Grid, text: _Text, skipped: set[int]) -> None:
         wrong |= dict.fromkeys(grid.lines[~is_blank(column)][: len(skipped) + 1].tolist(), "more")
     del grid.columns[width:]
     needed = next((j for j in range(width, 1, -1) if _usually_filled(grid.columns[j - 1])), 1)
-    for line, row in _rows_at(text, grid.lines[is_blank(grid.columns[needed - 1])].tolist()):
+    suspects = is_blank(grid.columns[needed - 1])
+    if suspects.sum() > HEAD_ROWS and text.separators() == len(suspects) * (width - 1):
+        suspects &= grid.blank_rows()  # no row is short
+    for line, row in _rows_at(text, grid.lines[suspects].tolist()):
         if len(row) < needed and _has_number(row[1:]):
             wrong[line] = "fewer"
         if len(row) < min(width, 2):

@@ -34,6 +34,13 @@ class Grid:
         values = (column[i].as_py() if is_text(column) else column[i] for column in self.columns)
         return ["" if pd.isna(value) else str(value).strip(SPACES) for value in values]
 
+    def blank_rows(self) -> Array:
+        blank = np.ones(len(self.lines), bool)
+        for column in sorted(self.columns, key=is_text):
+            if blank.any():
+                blank[blank] = is_blank(among(column, blank))
+        return blank
+
     def note(self, rows: Sequence[int] | Array, reason: str) -> None:
         """Tell why these rows are left out."""
         if len(rows):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from parsimon.tables.grid import SPACES, Grid, among, is_blank, is_text, mask, spread, trimmed
+from parsimon.tables.grid import SPACES, Grid, is_blank, is_text, mask, spread, trimmed
 from parsimon.tables.names import tidy
 from parsimon.tables.numbers import MISSING_NUMBER
 from parsimon_core import Array, ParsimonError
@@ -69,7 +69,7 @@ def drop_other_rows(grid: Grid, skip: Sequence[int], keep_empty: bool) -> None:
         grid.keep(~asked)
     if not len(grid.lines):
         return
-    empty = _empty_rows(grid)
+    empty = grid.blank_rows() & ~np.isin(grid.lines, list(grid.written_lines))
     numeric = {j for j, column in enumerate(grid.columns) if _holds_values(column)}
     data = np.flatnonzero(~empty)
     reasons = _footer(grid, data, numeric) | _repeated_headers(grid, data) | _subtotals(grid)
@@ -108,14 +108,6 @@ def _holds_values(column: Any) -> bool:
         return not is_blank(column[:HEAD_ROWS]).all()
     cells = [cell.strip(SPACES) for cell in spread(column, 20).to_pylist()]
     return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > len(cells) / 2
-
-
-def _empty_rows(grid: Grid) -> Array:
-    empty = ~np.isin(grid.lines, list(grid.written_lines))
-    for column in sorted(grid.columns, key=is_text):
-        if empty.any():
-            empty[empty] = is_blank(among(column, empty))
-    return empty
 
 
 def _is_alone(grid: Grid, j: int, cell: str) -> bool:

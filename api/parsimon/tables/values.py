@@ -151,7 +151,8 @@ def _words(text: Any, missing: list[str], chosen: bool) -> Any:
     first = text[:NAMES_SEEN].drop_null()
     if not chosen and are_names(len(first.unique()), len(first)):
         return text.to_pandas().array
-    codes, labels = pd.factorize(text.to_pandas())
+    coded = pc.dictionary_encode(text)
+    codes, labels = coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
     words = [tidy(label.strip(SPACES)) for label in labels]
     unknown = {"", *numbers.MISSING, *missing}
     if len(words) > 2 and all(re.fullmatch("[A-Z]{2}", word) for word in words if word):
