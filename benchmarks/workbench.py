@@ -1,98 +1,99 @@
 """How fast Stop answers on 100,000 rows, and what the live plots cost, in a real kernel.
 
-python benchmarks/workbench.py
+python benchmarks/workbench.py [stop] [plots]
 """
 
-import os
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import nbformat
 import numpy as np
+from nbclient import NotebookClient
 
 from common import friedman, header, row
+from parsimon_widgets import Workbench, steering
 
 
-def stopping(job: str, recipe: str, trials: int = 5) -> None:
-    """From the click until the status says "Stopped", with the model and its front ready."""
-    from parsimon_widgets import Workbench
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
 
-    bench, answered, waits = Workbench(*friedman(100_000, 10), recipe=recipe), [], []
+
+def noting(bench: Workbench, word: str) -> list[np.ndarray]:
+    """Collects the clocks whenever the status begins to say this."""
+    noted = []
+
+    def note(change) -> None:
+        if word in change.new and word not in change.old:
+            noted.append(clocks())
+
+    bench.status.observe(note, "value")
+    return noted
+
+
+def stopping(job: str, recipe: str, trials: int = 4) -> None:
+    """From the click until the status says "Stopped", by when the model and its front exist."""
+    bench, waits = Workbench(*friedman(100_000, 10), recipe=recipe), []
     bench.choices.job.value = job
-    bench.status.observe(
-        lambda change: "Stopped" in change.new and answered.append(time.perf_counter()), "value"
-    )
+    bench.choose(stop=[], max_generations=10**6)
+    answers = noting(bench, "Stopped")
     for trial in range(trials + 1):
         bench.step()
         bench.wait()
         bench.run()
-        time.sleep(0.37 * trial)
-        answered.clear()
-        began = time.perf_counter()
+        time.sleep(0.43 * trial)
+        answers.clear()
+        began = clocks()
         bench.stop()
         bench.wait()
-        if trial and answered:  # the first compiles; and a search may end before the click
-            waits.append(answered[0] - began)
-    row(job, recipe, len(waits), *(f"{f(waits or [np.nan]):.2f}" for f in (np.median, max)))
+        waits += [answer - began for answer in answers if trial]  # the first one warms up
+    figures = [*np.median(waits, axis=0), *np.max(waits, axis=0)] if waits else [np.nan] * 4
+    row(job, recipe, len(waits), *(f"{figure:.2f}" for figure in figures))
 
 
-def plotting(recipe: str, generations: int, pairs: int = 5) -> None:
+def plotting(recipe: str, generations: int, pairs: int = 7) -> None:
     """The same seeded search with and without the live plots, in turns."""
-    from parsimon_widgets import Workbench, steering
-
-    bench, times = Workbench(*friedman(2000, 10), recipe=recipe), {True: [], False: []}
-    bench.choose(max_generations=generations)
-    interval, drawing = steering.REDRAW_SECONDS, []
-    original = bench._draw
+    bench = Workbench(*friedman(2000, 10), recipe=recipe)
+    bench.choose(stop=[], max_generations=generations)
+    starts, ends, times = noting(bench, "Running"), noting(bench, "Finished"), []
+    usual, frames, draw = steering.REDRAW_SECONDS, [], bench._draw
 
     def timed_draw() -> None:
         began = time.thread_time()
-        original()
-        run = bench.runs[-1]
-        if run.steering.search and not run.steering.concluded:
-            drawing.append(time.thread_time() - began)
+        draw()
+        if not bench.runs[-1].steering.concluded:
+            frames[-1] += time.thread_time() - began
 
     bench._draw = timed_draw
-    bench.status.observe(lambda change: _note_end(bench, change.new, times), "value")
-    shares = []
-    for live in (True, *(True, False) * pairs):
-        steering.REDRAW_SECONDS, bench.live = interval if live else np.inf, live
-        drawing.clear()
+    for steering.REDRAW_SECONDS in (usual, *(np.inf, usual) * pairs):
+        frames.append(0.0)
         bench.run()
         bench.wait()
-        shares += [sum(drawing) / times[live][-1]] * live
-    steering.REDRAW_SECONDS = interval
-    with_plots, without = np.median(times[True][1:]), np.median(times[False])
-    slower, share = with_plots / without - 1, np.median(shares[1:])
-    row(recipe, f"{without:.2f}", f"{with_plots:.2f}", f"{slower:.1%}", f"{share:.1%}")
+        times.append(ends[-1] - starts[-1])
+    without, live = np.median(times[1::2], axis=0), np.median(times[2::2], axis=0)
+    costs = (f"{share:.1%}" for share in (*(live / without - 1), np.median(frames[2::2]) / live[0]))
+    row(recipe, f"{without[0]:.2f}", *costs)
 
 
-def _note_end(bench, status: str, times: dict) -> None:
-    if "Finished" in status and (search := bench.runs[-1].steering.search):
-        times[bench.live].append(search.seconds)
+def measure(parts: list[str]) -> None:
+    if "stop" in parts:
+        header("job", "recipe", "stops", "median s", "median CPU s", "worst s", "worst CPU s")
+        for case in (("Formula", "auto"), ("Formula", "bcs-gp"), ("Model search", "auto")):
+            stopping(*case)
+    if "plots" in parts:
+        header("recipe", "s without plots", "slower by", "in CPU time", "drawing's share of the run")
+        for recipe, generations in (("auto", 25), ("std-gp", 100)):
+            plotting(recipe, generations)
 
 
-def measure() -> None:
-    header("job", "recipe", "stops", "median s", "worst s")
-    for job, recipe in (("Formula", "auto"), ("Formula", "bcs-gp"), ("Model search", "auto")):
-        stopping(job, recipe)
-    print()
-    header("recipe", "s without plots", "s with", "slower by", "drawing's share of the time")
-    for recipe, generations in (("auto", 30), ("std-gp", 300)):
-        plotting(recipe, generations)
-
-
-def main() -> None:
-    import nbformat
-    from nbclient import NotebookClient
-
+def main(parts: list[str]) -> None:
     code = f"import sys; sys.path.insert(0, {str(Path(__file__).resolve().parent)!r})\n"
-    cell = nbformat.v4.new_code_cell(code + "import workbench; workbench.measure()")
+    cell = nbformat.v4.new_code_cell(f"{code}import workbench; workbench.measure({parts})")
     with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(nbformat.v4.new_notebook(cells=[cell]), timeout=None)
-        client.execute(cwd=folder, env=os.environ)
+        NotebookClient(nbformat.v4.new_notebook(cells=[cell]), timeout=None).execute(cwd=folder)
     print("".join(output.get("text", "") for output in cell.outputs))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["stop", "plots"])
