@@ -163,7 +163,7 @@ class Workbench(w.VBox):
                 self.message.report(run.error)
             elif run.ended and run not in self.comparison.runs:
                 self.comparison.add(run)
-            if run is self.runs[-1] and hasattr(run, "fit"):
+            if run is self.runs[-1] and hasattr(run, "fit") and run.fit.job.data.notes:
                 self.choices.data.note(run.fit.job.data.notes)
             show(self._runs, self.comparison.runs)
 
