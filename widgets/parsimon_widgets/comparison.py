@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from html import escape
+from textwrap import shorten
 
 import ipywidgets as w
 
@@ -13,6 +14,7 @@ from parsimon_widgets.parts import Message, button, labelled, offer, on_change, 
 from parsimon_widgets.progress import changes_in_words, swap_in_words
 from parsimon_widgets.run import Run
 
+LONGEST_MODEL = 100
 HEADINGS = ("", "Data", "Mix", "Generations", "Size", "Held out", "Model")
 
 
@@ -103,7 +105,7 @@ def _row(run: Run, place: int) -> str:
         len(run.history),
         outcome["size"],
         f"{run.metric} {run.score:.4f}",
-        outcome["model"],
+        shorten(outcome["model"], LONGEST_MODEL, placeholder=" …"),
     )
     name = f'<th style="color:{charts.COLOURS[place % len(charts.COLOURS)]}">{run.name}</th>'
     return f"<tr>{name}{''.join(tag('td', cell) for cell in cells)}</tr>"

@@ -53,6 +53,7 @@ class Result(w.VBox):
             self._run, returned = None, run.fit.returned()
             labels = [_label(member, i == returned) for i, member in front.iterrows()]
             offer(self.members, zip(labels, range(len(front)), strict=True), run.picked)
+            self.members.rows = min(5, max(2, len(front)))
             self.file.value, self._saved.value = f"{run.name.lower().replace(' ', '-')}.toml", ""
         self._run, self.members.value = run, run.picked
         self.code.value = f"<div>{COPY}{tag('pre', run.python())}</div>"
