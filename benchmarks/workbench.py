@@ -82,7 +82,9 @@ def measure(parts: list[str]) -> None:
         for case in (("Formula", "auto"), ("Formula", "bcs-gp"), ("Model search", "auto")):
             stopping(*case)
     if "plots" in parts:
-        header("recipe", "s without plots", "slower by", "in CPU time", "drawing's share of the run")
+        header(
+            "recipe", "s without plots", "slower by", "in CPU time", "drawing's share of the run"
+        )
         for recipe, generations in (("auto", 25), ("std-gp", 100)):
             plotting(recipe, generations)
 
