@@ -1,6 +1,7 @@
 """Each fold of a linear problem, reduced to matrices whose size is free of the number of rows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
@@ -41,7 +42,7 @@ class LinearFolds:
         for fold, (train, test) in enumerate(folds):
             self._find_centre(fold, train, scaled, weights[0])
             self._add_training_rows(fold, train, weights[0])
-            root = np.empty((0, width))
+            root: Any = np.empty((0, width))
             for part in self._centred(fold, test, weights[1]):
                 root = np.vstack([root, part])
                 root = np.linalg.qr(root, mode="r") if len(root) > width else root

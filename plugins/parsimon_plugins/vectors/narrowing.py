@@ -16,7 +16,7 @@ def narrow(estimator: Any, names: list[Any], support: Array) -> None:
 
     def visit(step: Any, first: bool) -> None:
         if hasattr(step, "transformers"):
-            step.transformers = [entry(*given, first) for given in step.transformers]
+            step.transformers = [entry(a, b, columns, first) for a, b, columns in step.transformers]
             for _, inner, _ in step.transformers:
                 visit(inner, False)
         for i, (_, inner) in enumerate(getattr(step, "steps", ())):

@@ -1,6 +1,7 @@
 """Ridge, least squares, the lasso and the elastic net, from one Gram matrix per fold."""
 
 import warnings
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -98,7 +99,7 @@ class LeastSquaresShortcut(_GramShortcut):
 class ElasticNetShortcut(_GramShortcut):
     """scikit-learn's coordinate descent, in which a fold starts where the last one converged."""
 
-    kinds: tuple[type, ...] = (ElasticNet,)  # type: ignore[misc]
+    kinds: ClassVar[tuple[type, ...]] = (ElasticNet,)
     searched = frozenset({"alpha", "l1_ratio"})
     free = frozenset({"random_state", "max_iter", "tol"})
     approximate = True
