@@ -245,7 +245,7 @@ class ParsimonySearchCV(SelectorMixin, MetaEstimatorMixin, SearchEstimator):
                 "tracking=Tracking(upload_rows=True) uploads it"
             )
         else:
-            model = SavedSearch(self.best_estimator_, features, columns)
+            model = SavedSearch(self.best_estimator_, features, columns, self.fills_)
             files["model"] = partial(write_model, model)
         metrics = {"loss": outcome["loss"], "size": outcome["size"], "tolerance": self.tolerance_}
         texts = {"model": outcome["model"], "model_upload": upload}
