@@ -65,7 +65,9 @@ class Server:
         self.address, self.process = f"http://127.0.0.1:{self.port}", None
 
     def start(self):
-        env = {k: v for k, v in os.environ.items() if k != "MLFLOW_TRACKING_URI"}
+        if self.process and self.process.poll() is None:
+            return
+        env = {k: v for k, v in os.environ.items() if not k.startswith("MLFLOW_")}
         command = [sys.executable, "-m", "parsimon", "ui", "--port", str(self.port)]
         self.process = psutil.Popen(
             command, cwd=self.folder, env=env, stdout=subprocess.PIPE, text=True
@@ -80,4 +82,5 @@ class Server:
 
     def stop(self):
         self.signal(signal.SIGKILL)
-        self.process.communicate()
+        if not self.process.stdout.closed:
+            self.process.communicate()

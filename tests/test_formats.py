@@ -34,7 +34,9 @@ def test_a_recipe():
 
 
 def test_a_formula():
-    assert str(Formula.load(STORED / "formula-1.json")) == "2.5*`flow (m³/h)` + sqrt(t)"
+    formula = Formula.load(STORED / "formula-1.json")
+    assert str(formula) == "2.5*`flow (m³/h)` + sqrt(t) - `kind=b`"
+    assert formula.predict(np.array([[np.nan, 9, "b"]], object)) == [7]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -48,6 +50,7 @@ def test_a_search():
     "estimator",
     [
         SymbolicRegressor(recipe=STORED / "recipe-1.toml"),
+        SymbolicRegressor(recipe=STORED / "sums-1.toml"),
         ParsimonySearchCV(Ridge(), recipe=STORED / "swarm-1.toml"),
     ],
 )

@@ -11,6 +11,7 @@ from parsimon_core.registry import registry
 STACKED = ("bloat_control", "function")
 #: Short runs need short patience.
 PARAMETERS = {"stagnation": {"patience": 1}, "validation_stagnation": {"patience": 1}}
+PARAMETERS |= {"same_choice": {"patience": 1}, "settled": {"patience": 1}}
 RNG = np.random.default_rng(0)
 X = RNG.uniform(1, 2, (60, 16))
 Y = X[:, 0] * X[:, 1] + X[:, 2] + 0.3 * RNG.normal(size=60)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,13 +17,60 @@ from helpers import QUICK, Server
 from parsimon import Study, SymbolicRegressor, TrackingWarning, minimize
 
 
-@pytest.fixture
-def server(tracked, tmp_path_factory, monkeypatch):
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("server"))
-    server.start()
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.address.replace("//", "//me:secret@"))
     yield server
     server.stop()
+
+
+@pytest.fixture
+def server(shared_server, tracked, monkeypatch, request):
+    """Running, with an experiment for this test alone."""
+    shared_server.start()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", shared_server.address.replace("//", "//me:secret@"))
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", request.node.name)
+    remote = MlflowClient(shared_server.address)
+    shared_server.experiment = remote.create_experiment(request.node.name)
+    return shared_server
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs `chromium` on the PATH")
+def test_a_browser_compares_a_studys_runs(server, table):
+    from playwright.sync_api import expect, sync_playwright
+
+    recipes = {"plain": "ehd-gp", "tarpeian": {"recipe": "ehd-gp", "bloat_control": "tarpeian"}}
+    report = Study(SymbolicRegressor(**QUICK), recipes, runs=2, n_jobs=1).run(*table)
+    with sync_playwright() as playwright:
+        options = {"executable_path": shutil.which("chromium"), "args": ["--disable-gpu"]}
+        page = playwright.chromium.launch(**options).new_page()
+        page.set_viewport_size({"width": 1500, "height": 900})
+        elsewhere = lambda url: not url.startswith(server.address) or "/assistant/" in url  # noqa: E731
+        page.route(elsewhere, lambda route: route.abort())
+        expect.set_options(timeout=30_000)
+
+        page.goto(report.url)
+        expect(page.get_by_text("study of plain, tarpeian").first).to_be_visible()
+
+        runs = f"{server.address}/#/experiments/{server.experiment}/runs"
+        page.goto(f"{runs}?workflowType=machine_learning&compareRunsMode=CHART")
+        page.get_by_role("gridcell", name="study of plain").get_by_role("button").first.click()
+        page.get_by_role("button", name="Close", exact=True).click()  # a side panel of MLflow's
+        try:
+            for metric in ("size/mean", "loss/best"):
+                page.get_by_placeholder("Search metric charts").fill(metric)
+                expect(page.get_by_role("heading", name=metric.split("/")[1]).first).to_be_visible()
+                expect(page.locator(".scatterlayer .trace .js-line")).to_have_count(4)
+        finally:
+            if folder := os.environ.get("PARSIMON_SCREENSHOTS"):
+                page.screenshot(path=Path(folder, "mlflow.png"))
+
+        ids, experiments = (quote(json.dumps(list(v))) for v in (report.runs.run_id, [server.experiment]))
+        page.goto(f"{server.address}/#/compare-runs?runs={ids}&experiments={experiments}")
+        expect(page.get_by_role("rowheader", name="population_size")).to_be_attached()
+        page.get_by_role("switch", name="Parameters - Show diff only").click()
+        expect(page.get_by_role("rowheader", name="population_size")).to_have_count(0)
+        expect(page.get_by_role("rowheader", name="bloat_control.tarpeian.rate")).to_be_attached()
 
 
 def test_runs_outlive_their_server_and_sync_uploads_each_once(server, tracked, table, python):
@@ -32,10 +80,10 @@ def test_runs_outlive_their_server_and_sync_uploads_each_once(server, tracked, t
         how: int
 
         def reason(self, search):
-            while len(search.history) == 1 and not remote.search_runs(
-                ["1"], f"params.seed = '{search.seed}' and metrics.`loss/best` > -1"
-            ):
-                pass
+            arrived = f"params.seed = '{search.seed}' and metrics.`loss/best` > -1"
+            while len(search.history) == 2 and not remote.search_runs([server.experiment], arrived):
+                assert search.seconds < 60
+                time.sleep(0.1)
             if len(search.history) == 3:
                 server.signal(self.how)
 
@@ -58,8 +106,8 @@ def test_runs_outlive_their_server_and_sync_uploads_each_once(server, tracked, t
     server.start()
     assert python("-m", "parsimon", "sync").stdout == "Uploaded 6 runs.\n"
     assert python("-m", "parsimon", "sync").stdout == "Uploaded 0 runs.\n"
-    runs = {run.data.params.get("seed"): run for run in remote.search_runs(["1"])}
-    assert [run.info.status for run in remote.search_runs(["1"])] == ["FINISHED"] * 6
+    runs = {run.data.params.get("seed"): run for run in remote.search_runs([server.experiment])}
+    assert [run.info.status for run in remote.search_runs([server.experiment])] == ["FINISHED"] * 6
     for seed, result in enumerate(results):
         run_id = runs[str(seed)].info.run_id
         logged = sorted((m.step, m.value) for m in remote.get_metric_history(run_id, "loss/best"))
@@ -71,47 +119,9 @@ def test_runs_outlive_their_server_and_sync_uploads_each_once(server, tracked, t
 def test_the_ui_listens_on_loopback_and_ends_with_its_command(server, python, monkeypatch):
     sockets = [s for p in server.family for s in p.net_connections() if s.status == "LISTEN"]
     assert {s.laddr.ip for s in sockets} == {"127.0.0.1"}
-    assert python("-m", "parsimon", "ui").stdout == f"Open {server.link}\n"
+    assert python("-m", "parsimon", "ui").stdout.startswith(f"Open {server.address}/#/")
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert "is in use" in python("-m", "parsimon", "ui", "--port", server.port).stderr
     server.process.terminate()
     _, alive = psutil.wait_procs(server.family, timeout=5)
     assert not [p for p in alive if p.status() != psutil.STATUS_ZOMBIE]
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs `chromium` on the PATH")
-def test_a_browser_compares_a_studys_runs(server, table):
-    from playwright.sync_api import expect, sync_playwright
-
-    recipes = {"plain": "ehd-gp", "tarpeian": {"recipe": "ehd-gp", "bloat_control": "tarpeian"}}
-    report = Study(SymbolicRegressor(**QUICK), recipes, runs=2, n_jobs=1).run(*table)
-    ids = quote(json.dumps(list(report.runs.run_id)))
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
-        page.route(lambda url: not url.startswith(server.address), lambda route: route.abort())
-        expect.set_options(timeout=60_000)
-
-        def keep(name):
-            if folder := os.environ.get("PARSIMON_SCREENSHOTS"):
-                page.wait_for_timeout(2000)
-                page.screenshot(path=Path(folder, f"{name}.png"))
-
-        page.goto(report.url)
-        expect(page.get_by_text("study of plain, tarpeian").first).to_be_visible()
-        keep("study")
-
-        page.goto(f'{server.address}/#/compare-runs?runs={ids}&experiments=["1"]')
-        page.get_by_role("switch", name="Show diff only").first.check(force=True)
-        parameters = page.get_by_label("Compare parameters")
-        expect(parameters.get_by_text("bloat_control.tarpeian.rate", exact=True)).to_be_attached()
-        expect(parameters.get_by_text("population_size", exact=True)).to_have_count(0)
-        parameters.scroll_into_view_if_needed()
-        keep("compare")
-
-        page.goto(f"{server.link}&compareRunsMode=CHART")
-        for metric in ("size/mean", "loss/best"):
-            page.get_by_placeholder("Search metric charts").fill(metric)
-            expect(page.get_by_title(metric, exact=True).first).to_be_visible()
-            expect(page.locator(".scatterlayer .trace .js-line")).to_have_count(4)
-        keep("curves")

@@ -98,7 +98,8 @@ def write(path: Path, state: dict[str, Any]) -> None:
 
     text = json.dumps({"format_version": FORMAT_VERSION, **state}, default=plain)
     content = io.BytesIO()
-    np.savez(content, *arrays, state=np.frombuffer(text.encode(), np.uint8))
+    stored = np.frombuffer(text.encode(), np.uint8)
+    np.savez(content, *arrays, state=stored, seal=_seal([stored, *arrays]))
     write_atomically(path, content.getvalue())
 
 
@@ -109,5 +110,16 @@ def read(path: Path) -> dict[str, Any]:
             return arrays[f"arr_{entry['__array__']}"] if "__array__" in entry else entry
 
         state = json.loads(arrays["state"].tobytes(), object_hook=filled)
-    check_version(state.pop("format_version"), FORMAT_VERSION, f"the checkpoint {str(path)!r}")
+        check_version(state.pop("format_version"), FORMAT_VERSION, f"the checkpoint {str(path)!r}")
+        names = ["state", *(f"arr_{i}" for i in range(len(arrays.files) - 2))]
+        if not np.array_equal(arrays["seal"], _seal([arrays[name] for name in names])):
+            raise ValueError("The seal is broken.")
     return state
+
+
+def _seal(arrays: list[Array]) -> Array:
+    """Components' states have no schema to check, so a file that was edited counts as damaged."""
+    hashed = hashlib.sha256()
+    for array in arrays:
+        hashed.update(repr((array.shape, array.dtype.descr)).encode() + array.tobytes())
+    return np.frombuffer(hashed.digest(), np.uint8)

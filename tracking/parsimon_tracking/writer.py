@@ -103,10 +103,13 @@ class Writer:
         client = store_at(tracking_uri()).client
         data = client.get_run(run_id).data
         with tempfile.TemporaryDirectory() as folder:
-            recipe = Path(client.download_artifacts(run_id, "recipe.toml", folder)).read_text(
-                "utf-8"
-            )
-        return {"params": data.params, "tags": data.tags, "recipe": recipe}
+
+            def text(name: str) -> str:
+                return Path(client.download_artifacts(run_id, name, folder)).read_text("utf-8")
+
+            steered = "swaps.json" in [file.path for file in client.list_artifacts(run_id)]
+            recipe, swaps = text("recipe.toml"), json.loads(text("swaps.json")) if steered else []
+        return {"params": data.params, "tags": data.tags, "recipe": recipe, "swaps": swaps}
 
     def sync(self) -> dict[str, Any]:
         return sync.upload(store_at(DEFAULT_URI), store_at(tracking_uri()))

@@ -9,7 +9,7 @@ from parsimon_core.errors import suggest
 from parsimon_plugins.formulas.tokens import MOST_TOKENS, OPERATORS, Token, Tokens, fold
 
 MOST_CHARACTERS = 200_000
-MOST_BRACKETS = 100
+MOST_LEVELS = 100
 
 #: Text, and how tightly it binds.
 Written = tuple[str, float]
@@ -100,8 +100,8 @@ class _Reader:
         return ParsimonError(f"The formula has {place} where it needs {wanted}.")
 
     def expression(self, binds: float, depth: int) -> None:
-        if depth > 3 * MOST_BRACKETS:
-            raise ParsimonError(f"The formula nests past the limit of {MOST_BRACKETS} levels.")
+        if depth > MOST_LEVELS:
+            raise ParsimonError(f"The formula nests past the limit of {MOST_LEVELS} levels.")
         self.operand(depth)
         while (name := _BINARY.get(self.sign or "")) and OPERATORS[name].precedence > binds:
             self.advance()
