@@ -69,7 +69,7 @@ def test_c(tmp_path):
 def test_spreadsheet():
     formula = Formula.parse(f'-lambda**2 + log(int)*`{HOSTILE}=x"*/`', FORMULA.encoding)
     assert formula.spreadsheet(row=5) == (
-        '=POWER(IF(A5="",2,A5),2)*(-1) + LN(IF(G5="",18322,G5-25569))'
+        '=POWER(IF(A5="",2,A5), 2)*(-1) + LN(IF(G5="",18322,G5-25569))'
         '*IF(F5="",0,IF(EXACT(TRIM(F5),"x""*/"),1,0))'
     )
     with pytest.raises(ParsimonError, match="needs a cell"):

@@ -39,6 +39,9 @@ class Shared(Generic[T]):
 
 
 def _release(client: Any, name: str) -> None:
-    with suppress(Exception):  # the cluster may be gone
-        if client.status == "running":
-            client.loop.add_callback(client._unregister_worker_plugin, name)
+    async def release() -> None:
+        with suppress(Exception):  # the cluster may be going
+            await client.unregister_worker_plugin(name)
+
+    if client.status == "running":
+        client.loop.add_callback(release)

@@ -33,7 +33,11 @@ def boxes(problem: RegressionProblem) -> Array:
 class Printer:
     def __init__(self, problem: RegressionProblem, rows: Array, functions: list[str]) -> None:
         """`rows` are in random order."""
-        self.X, self.y = problem.X[rows[:SAMPLE_ROWS]], problem.y[rows[:SAMPLE_ROWS]]
+        sample = rows[:SAMPLE_ROWS]
+        if problem.weights is not None:
+            totals = problem.weights[rows].cumsum()
+            sample = rows[totals.searchsorted(np.arange(0.5, SAMPLE_ROWS) / SAMPLE_ROWS * totals[-1])]
+        self.X, self.y = problem.X[sample], problem.y[sample]
         self.noise, self.boxes = EXACT_FIT * problem.spread * problem.spread, boxes(problem).tolist()
         self.simplify = partial(simplify, both_waves={"sin", "cos"} <= set(functions))
         self.dropping_cost = min(DROPPING_COST, 9 / len(rows))

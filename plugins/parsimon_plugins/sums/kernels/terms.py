@@ -29,6 +29,7 @@ from parsimon_plugins.trees.kernels.jit import (
 from parsimon_plugins.trees.kernels.shape import copy_nodes
 
 JOINT = 3  # the nodes of `+ weight*`
+WILD = math.log(100)  # a swing of this many spans is as good as a pole
 IDLE_PRICE = 0.02  # for each node of a term, so that those that do not print cannot pile up
 
 
@@ -149,7 +150,8 @@ def is_safe(nodes: Any, term: Any, grammar: Any, work: Any) -> bool:
 @helper()
 def hazard(term: Any, weight: float, rules: Any) -> float:
     """The further price of a term that could swing far beyond the target's span."""
-    return rules.hazard / 2 * math.log1p((weight * term.reach / rules.span) ** 2)
+    excess = math.log1p((weight * term.reach / rules.span) ** 2) / 2
+    return rules.hazard * (excess + 6 * max(excess - WILD, 0.0) ** 2)
 
 
 @routine(NODES, INT, GRAMMAR, WORK)
