@@ -101,6 +101,8 @@ class Study:
 
     def _trials(self, datasets: Mapping[str, Any]) -> Iterator[Trial]:
         estimators = self._estimators()
+        # Sent now, since joblib's Dask backend waits for ever on a task that does not pickle.
+        shared = {label: Shared(estimator) for label, estimator in estimators.items()}
         for name, (X, y, *rest) in datasets.items():
             given = (X, y, groups := rest[0] if rest else None)
             for label, column in {"y": y, "groups": y if groups is None else groups}.items():
@@ -123,7 +125,7 @@ class Study:
                     )
                     labels = {"dataset": str(name), "recipe": label, "seed": seed}
                     yield Trial(
-                        labels, estimator, data, split, key, Tracking.of(estimator.tracking)
+                        labels, shared[label], data, split, key, Tracking.of(estimator.tracking)
                     )
 
     def _parent(self, trials: list[Trial], plan: dict[str, Any]) -> Recording | None:

@@ -18,11 +18,9 @@ from parsimon_tracking.recording import Tracking
 @dataclass
 class Trial:
     labels: dict[str, Any]
-    estimator: SearchEstimator
+    estimator: Shared[SearchEstimator]
     data: Shared[tuple[Any, Any, Any]]  # X, y, and the groups or None
-    split: tuple[
-        float, int, bool
-    ]  # the test size, the seed, and whether the last rows are the test
+    split: tuple[float, int, bool]  # the test's size and seed, and whether it is the last rows
     key: str | None  # of all that its outcome depends on
     tracking: Tracking | None
 
@@ -41,8 +39,9 @@ class Trial:
         if options:
             tags = {**options.tags, "dataset": self.labels["dataset"], **split_tag(share, seed)}
             options = replace(options, tags=tags, defer=messages)
-        estimator = clone(self.estimator).set_params(
-            random_state=self.labels["seed"], tracking=options, n_jobs=self.estimator.n_jobs or 1
+        estimator = clone(self.estimator.value)
+        estimator.set_params(
+            random_state=self.labels["seed"], tracking=options, n_jobs=estimator.n_jobs or 1
         )
         if share:
             X, X_test, y, y_test, groups = hold_out(
