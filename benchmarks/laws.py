@@ -31,7 +31,11 @@ def read_law(entry: Any) -> tuple[Any, list[Any], Array]:
     symbols = [sympy.Symbol(f"X{j}", positive=True) for j in places]
     names = {entry[f"v{j}_name"]: symbol for j, symbol in zip(places, symbols, strict=True)}
     law = sympy.sympify(entry["Formula"], {"arcsin": sympy.asin, "ln": sympy.log} | names)
-    return law, symbols, np.array([[entry[f"v{j}_low"], entry[f"v{j}_high"]] for j in places], float)
+    return (
+        law,
+        symbols,
+        np.array([[entry[f"v{j}_low"], entry[f"v{j}_high"]] for j in places], float),
+    )
 
 
 def values(formula: Any, symbols: list[Any], X: Array) -> Array:
@@ -44,7 +48,9 @@ def simple(number: float, tolerance: float) -> Any:
     for unit in (1, sympy.pi, 1 / sympy.pi):
         for most in range(1, 11):
             near = Fraction(number / float(unit)).limit_denominator(most)
-            if abs(near.numerator) <= 10 and abs(float(near * unit) - number) <= tolerance * abs(number):
+            if abs(near.numerator) <= 10 and abs(float(near * unit) - number) <= tolerance * abs(
+                number
+            ):
                 return sympy.Rational(near) * unit
     return sympy.Float(f"{number:.3g}")
 
@@ -56,7 +62,9 @@ def is_recovered(found: Any, law: Any, symbols: list[Any], box: Array, noise: fl
     wider = rng.uniform(np.maximum(low - margin, low / 2), high + margin, (ROWS, len(box)))
     tolerance, truth = 0.03 if noise else 1e-3, values(law, symbols, wider)
     spread, defined = values(law, symbols, inside).std(), np.isfinite(truth)
-    misses = np.abs(values(found, symbols, wider) - truth)[defined] / (np.abs(truth[defined]) + spread)
+    misses = np.abs(values(found, symbols, wider) - truth)[defined] / (
+        np.abs(truth[defined]) + spread
+    )
     if not np.quantile(misses, 0.98) < tolerance:
         return False
     constant, rest = found.as_coeff_Add()
@@ -84,7 +92,9 @@ def is_recovered(found: Any, law: Any, symbols: list[Any], box: Array, noise: fl
 
 def by_parsimon(X: Array, y: Array) -> str:
     table = pd.DataFrame(X, columns=[f"X{j + 1}" for j in range(X.shape[1])])
-    return str(SymbolicRegressor(max_time=SECONDS, random_state=0, tracking=False).fit(table, y).formula_)
+    return str(
+        SymbolicRegressor(max_time=SECONDS, random_state=0, tracking=False).fit(table, y).formula_
+    )
 
 
 def by_operon(X: Array, y: Array) -> str:

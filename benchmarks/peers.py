@@ -53,7 +53,9 @@ def operon(X: Array, y: Array, seed: int, seconds: int, symbols: str = FOR_DATA)
         uncertainty=[noise],
         model_selection_criterion="bayesian_information_criterion",
     ).fit(np.array(X), np.array(y))
-    return Fitted(lambda rows: model.predict(np.array(rows)), model.stats_["model_complexity"], model)
+    return Fitted(
+        lambda rows: model.predict(np.array(rows)), model.stats_["model_complexity"], model
+    )
 
 
 def gplearn(X: Array, y: Array, seed: int, seconds: float) -> Fitted:

@@ -28,8 +28,15 @@ if __name__ == "__main__":
     for rows, columns, limit in [*shapes, (1000, 1000, 2), (1000, 20, 0.2)]:
         model, seconds = fit(rows, columns, max_time=limit)
         score, pace = model.score(*friedman(5000, columns, 1)), 1000 * seconds / len(model.history_)
-        row(f"{rows:,} x {columns:,}", limit, f"{seconds:.2f}", f"{pace:.0f} ms", f"{score:.3f}", model.formula_.size)
+        row(
+            f"{rows:,} x {columns:,}",
+            limit,
+            f"{seconds:.2f}",
+            f"{pace:.0f} ms",
+            f"{score:.3f}",
+            model.formula_.size,
+        )
     choices = [["add", "mul", function] for function in ("tanh", Softplus())]
     calls = [lambda f=f: fit(2000, 10, functions=f, stop=[], max_generations=20) for f in choices]
     built_in, plugin = race(calls, 3)
-    print(f"\n20 generations take {built_in:.2f} s with tanh, {plugin:.2f} s with a plugin's softplus.")
+    print(f"\n20 generations: {built_in:.2f} s with tanh, {plugin:.2f} s with a plugin's softplus.")

@@ -69,7 +69,9 @@ def test_a_pruned_subtree_becomes_its_mean_and_is_never_a_constant_or_too_large(
     )
     trees = Trees.of([[x, y, mul, five, add]] * 200 + [[five]])
     copies, valid = search.representation.smaller(trees, 0.6, search, search.rng)
-    texts = {str(Formula(search.representation.decode(c), numeric_columns("xy"))) for c in copies[valid]}
+    texts = {
+        str(Formula(search.representation.decode(c), numeric_columns("xy"))) for c in copies[valid]
+    }
     assert texts == {"2*(1*y) + 5", "1*x*3 + 5", "7 + 5"}
     assert valid.tolist() == [True] * 200 + [False]
 

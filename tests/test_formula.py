@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from helpers import ALL_FUNCTIONS, first_genomes, tree_search
 from parsimon import Formula, ParsimonError
 from parsimon_plugins.formulas.formula import numeric_columns
-from parsimon_plugins.formulas.tokens import compute
 from parsimon_plugins.formulas.simplify import simplify
+from parsimon_plugins.formulas.tokens import compute
 
 X = np.random.default_rng(0).uniform(0.5, 2, (30, 2))
 
@@ -112,7 +112,16 @@ def test_json_keeps_columns_and_whole_numbers_apart():
     ],
 )
 def test_a_damaged_file_is_refused(change, message):
-    stored = json.loads(Formula((0,), numeric_columns(["x",])).to_json())
+    stored = json.loads(
+        Formula(
+            (0,),
+            numeric_columns(
+                [
+                    "x",
+                ]
+            ),
+        ).to_json()
+    )
     Path("f.json").write_text(json.dumps(stored | change))
     with pytest.raises(ParsimonError, match=message):
         Formula.load("f.json")

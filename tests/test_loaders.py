@@ -8,9 +8,7 @@ from fuzz_targets import TARGETS
 
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_damage_gives_no_other_error(name, request):
-    if name == "checkpoint":
-        request.applymarker(pytest.mark.xfail(reason="its state is not checked", strict=True))
+def test_damage_gives_no_other_error(name):
     target = TARGETS[name]()
     for seed in target.seeds:
         target.load(seed)

@@ -65,7 +65,9 @@ def test_a_browser_compares_a_studys_runs(server, table):
             if folder := os.environ.get("PARSIMON_SCREENSHOTS"):
                 page.screenshot(path=Path(folder, "mlflow.png"))
 
-        ids, experiments = (quote(json.dumps(list(v))) for v in (report.runs.run_id, [server.experiment]))
+        ids, experiments = (
+            quote(json.dumps(list(v))) for v in (report.runs.run_id, [server.experiment])
+        )
         page.goto(f"{server.address}/#/compare-runs?runs={ids}&experiments={experiments}")
         expect(page.get_by_role("rowheader", name="population_size")).to_be_attached()
         page.get_by_role("switch", name="Parameters - Show diff only").click()

@@ -68,12 +68,18 @@ def test_useless_duplicate_and_unsafe_terms_go():
     assert evaluated("x0*x1 + x2", y, pruning=False)[0].size[0] == 11
 
 
-@given(st.sampled_from(list(OPERATORS)), st.lists(st.floats(-9, 9), min_size=4, max_size=4), st.booleans())
+@given(
+    st.sampled_from(list(OPERATORS)),
+    st.lists(st.floats(-9, 9), min_size=4, max_size=4),
+    st.booleans(),
+)
 def test_intervals_hold_every_value(name, ends, whole):
     a, b = sorted(ends[:2]), [float(round(ends[2]))] * 2 if whole else sorted(ends[2:])
     low, high = bound(CODES[name], *a, *b)
     with np.errstate(all="ignore"):
-        values = getattr(np, name)(*np.meshgrid(*(np.linspace(*r, 41) for r in (a, b)))[: OPERATORS[name].arity])
+        values = getattr(np, name)(
+            *np.meshgrid(*(np.linspace(*r, 41) for r in (a, b)))[: OPERATORS[name].arity]
+        )
     if np.isfinite([low, high]).all():
         slack = 1e-9 * (1 + np.abs(values))
         assert ((low - slack <= values) & (values <= high + slack)).all()
@@ -154,7 +160,12 @@ def test_functions_and_limits_bind_the_whole_front():
     assert fit(X, y, max_size=20).front_["size"].max() <= 20
     for linear in (fit(X, y, functions=["add"]), fit(X, y, max_depth=1)):
         assert linear.score(X, y) <= LinearRegression().fit(X, y).score(X, y) + 1e-9
-    operators = {t for f in fit(X, y, functions="mul,sin").front_.formula for t in f.tokens if isinstance(t, str)}
+    operators = {
+        t
+        for f in fit(X, y, functions="mul,sin").front_.formula
+        for t in f.tokens
+        if isinstance(t, str)
+    }
     assert "sin" in operators <= {"sin", "multiply", "add", "subtract", "power"}
 
 

@@ -68,7 +68,12 @@ def test_the_printed_formula_is_the_model(table, seed, recipe, scale, max_size):
 @given(st.integers(0, 2**32 - 1))
 def test_a_seed_gives_one_result_for_any_n_jobs(recipe, size, seed):
     X = np.random.default_rng(seed).uniform(1, 2, (3000, 4))
-    options = {"recipe": recipe, "population_size": size, "max_generations": 6, "random_state": seed}
+    options = {
+        "recipe": recipe,
+        "population_size": size,
+        "max_generations": 6,
+        "random_state": seed,
+    }
     one, *others = (
         SymbolicRegressor(**options, n_jobs=n).fit(X, X[:, 0] / X[:, 1] + np.sin(5 * X[:, 2]))
         for n in (1, 2, 5)

@@ -151,7 +151,9 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     def _conclude(self, search: Search) -> Report:
         front, chosen = search.result()
         table = pd.DataFrame({name: front[name] for name in ("size", "loss", "formula")})
-        self.front_ = table.sort_values(["size", "loss"], ascending=[True, False], ignore_index=True)
+        self.front_ = table.sort_values(
+            ["size", "loss"], ascending=[True, False], ignore_index=True
+        )
         X = search.problem.X  # type: ignore[attr-defined]
         sample = X[:: 1 + len(X) // IMPORTANCE_ROWS]
         self._members_ = {

@@ -66,6 +66,11 @@ class Component(BaseModel):
             for name, method in own_methods(cls).items():
                 setattr(cls, name, guarded(name, method))
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if cls.__pydantic_fields_complete__:  # or the locals of its maker would be pickled with it
+            cls.__pydantic_parent_namespace__ = None
+
     @property
     def state(self) -> dict[str, Any]:
         return self._state

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from parsimon_core import Array, Genomes, PluginError, Population, Search
+from parsimon_core import Array, Genomes, Population, Search
 
 
 def choose_parents(
@@ -17,15 +17,10 @@ def choose_parents(
     selections = search.recipe["selection"]
     share = 2 * n // len(selections)
 
-    def select(selection: Any) -> Array:
-        indices = np.asarray(selection.select(population, share, rng))
-        well_formed = indices.shape == (share,) and indices.dtype.kind in "iu"
-        if not (well_formed and indices.min() >= 0 and indices.max() < len(population)):
-            raise PluginError(f"The {selection} must return {share} indices into the population.")
-        return rng.permutation(indices)  # a selection may return its draws in order
-
-    def draw() -> Array:
-        return np.concatenate([select(selection) for selection in selections])
+    def draw() -> Array:  # shuffled, since a selection may return its draws in order
+        return np.concatenate(
+            [rng.permutation(selection.select(population, share, rng)) for selection in selections]
+        )
 
     drawing: Callable[[], Array] = draw
     for control in search.recipe["bloat_control"]:
@@ -74,8 +69,6 @@ def _vary(
         if len(group):
             parts.append(apply(operator, group))
             origins.append(group)
-            if not hasattr(parts[-1], "__len__") or len(parts[-1]) != len(group):
-                raise PluginError(f"The {operator} must return one genome for each that it gets.")
     if len(places) < len(genomes):
         origins.append((~chosen).nonzero()[0])
         parts.append(genomes[origins[-1]])

@@ -13,7 +13,10 @@ from parsimon_plugins.formulas.tokens import OPERATORS, Tokens, fold, used
 
 _UNARY = [name for name, operator in OPERATORS.items() if operator.arity == 1]
 _C_CALLS = {name: name for name in _UNARY} | {"absolute": "fabs", "power": "pow"}
-_SHEET_CALLS = {name: name.upper() for name in [*_UNARY, "power"]} | {"absolute": "ABS", "log": "LN"}
+_SHEET_CALLS = {name: name.upper() for name in [*_UNARY, "power"]} | {
+    "absolute": "ABS",
+    "log": "LN",
+}
 _C_WORDS = re.compile(
     "auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|inline"
     "|int|long|register|restrict|return|short|signed|sizeof|static|struct|switch|typedef|union"
@@ -89,14 +92,26 @@ def _latex_name(name: str) -> str:
 
 def to_python(tokens: Tokens, inputs: Sequence[Input], name: str) -> str:
     def reserved(word: str) -> bool:
-        return keyword.iskeyword(word) or word in ("np", "pd", "float", "str", "int", "object", "isinstance")
+        return keyword.iskeyword(word) or word in (
+            "np",
+            "pd",
+            "float",
+            "str",
+            "int",
+            "object",
+            "isinstance",
+        )
 
     made = {j: inputs[j] for j in used(tokens)}
     arguments, values = _variables(made, name, reserved)
     kinds = sorted({one.kind for one in made.values()})
     lines = [
         f"def {name}({', '.join(arguments.values())}):",
-        *(f"    # {argument}: the column {column!r}" for column, argument in arguments.items() if argument != column),
+        *(
+            f"    # {argument}: the column {column!r}"
+            for column, argument in arguments.items()
+            if argument != column
+        ),
         "    import numpy as np",
         *["    import pandas as pd"] * bool({"date", "indicator"} & set(kinds)),
         "".join(_PYTHON_READERS[kind] for kind in kinds),
@@ -121,14 +136,22 @@ def to_c(tokens: Tokens, inputs: Sequence[Input], name: str) -> str:
         given, fill = arguments[one.column], "NAN" if one.fill is None else repr(one.fill)
         value = f"isnan({given}) ? {fill} : {given}"
         if one.column in texts:
-            value = f"{given} && *{given} ? !strcmp({given}, {_c_text(one.category or '')}) : {fill}"
+            value = (
+                f"{given} && *{given} ? !strcmp({given}, {_c_text(one.category or '')}) : {fill}"
+            )
         lines.append(f"    {'double ' * (values[j] != given)}{values[j]} = {value};")
-    return "\n".join([*lines, f"    return {write(tokens, values.__getitem__, _C_CALLS, repr)};", "}\n"])
+    return "\n".join(
+        [*lines, f"    return {write(tokens, values.__getitem__, _C_CALLS, repr)};", "}\n"]
+    )
 
 
 def _c_text(text: str) -> str:
     """A string literal that can stand in a comment too."""
-    return '"' + re.sub(rb"[^\w ()=.,:+-]", lambda m: b"\\%03o" % m[0][0], text.encode()).decode() + '"'
+    return (
+        '"'
+        + re.sub(rb"[^\w ()=.,:+-]", lambda m: b"\\%03o" % m[0][0], text.encode()).decode()
+        + '"'
+    )
 
 
 def _variables(
@@ -153,7 +176,9 @@ def _variables(
     arguments = dict(zip(columns, identifiers(columns), strict=True))
     values = {j: arguments[one.column] for j, one in made.items()}
     indicators = [j for j, one in made.items() if one.kind == "indicator"]
-    return arguments, values | dict(zip(indicators, identifiers(made[j].name for j in indicators), strict=True))
+    return arguments, values | dict(
+        zip(indicators, identifiers(made[j].name for j in indicators), strict=True)
+    )
 
 
 def to_spreadsheet(tokens: Tokens, inputs: Sequence[Input], cells: Mapping[str, str]) -> str:

@@ -42,7 +42,7 @@ class Formula:
 
     @classmethod
     def parse(cls, formula: str, columns: Sequence[str] | Encoding | None = None) -> Self:
-        """Read text such as "2*sin(x) + `flow (m/s)`**2", by default in the columns that it names."""
+        """Read text such as "2*sin(x) + `flow (m/s)`**2", by default in the columns it names."""
         if isinstance(columns, Encoding):
             return cls(text.parse(formula, columns.names)[0], columns)
         tokens, names = text.parse(formula, None if columns is None else list(columns))
@@ -95,9 +95,13 @@ class Formula:
         narrow, n = self.narrowed(), len(inputs)
         features, inputs = narrow.encoding.used, inputs[:, used(self.tokens)]
         shuffled, moves = inputs[np.random.default_rng(0).permutation(n)], []
-        owners = np.array([[made.column == name for made in narrow.encoding.inputs] for name in features])
+        owners = np.array(
+            [[made.column == name for made in narrow.encoding.inputs] for name in features]
+        )
         values = compute(narrow.tokens, inputs)
-        for owned in np.array_split(owners, 1 + len(owners) * n // ROWS_AT_ONCE) if features else ():
+        for owned in (
+            np.array_split(owners, 1 + len(owners) * n // ROWS_AT_ONCE) if features else ()
+        ):
             tables = np.where(owned[:, None], shuffled, inputs).reshape(-1, inputs.shape[1])
             gaps = compute(narrow.tokens, tables).reshape(-1, n) - values
             moves += np.nanmean((gaps / (np.ptp(values) or 1)) ** 2, axis=1).tolist()
@@ -129,7 +133,7 @@ class Formula:
         return exports.to_latex(self.tokens, self.encoding.names)
 
     def python(self, name: str = "predict") -> str:
-        """The source of a function of the `features`, as values or arrays, with no need of parsimon."""
+        """The source of a function of the `features`, as values or arrays, without parsimon."""
         return exports.to_python(self.tokens, self.encoding.inputs, name)
 
     def c(self, name: str = "predict") -> str:

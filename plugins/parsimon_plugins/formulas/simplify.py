@@ -65,7 +65,9 @@ def _apply(both_waves: bool, name: str, *arguments: Sum) -> Sum:
     if name in ("sqrt", "log"):
         scale = abs(next(c for product, c in a.items() if product))
         inside = _factor((*_tokens({product: c / scale for product, c in a.items()}), name))
-        return _scaled(inside, scale**0.5) if name == "sqrt" else inside | _leaf(float(np.log(scale)))
+        return (
+            _scaled(inside, scale**0.5) if name == "sqrt" else inside | _leaf(float(np.log(scale)))
+        )
     return _factor((*(token for argument in arguments for token in _tokens(argument)), name))
 
 

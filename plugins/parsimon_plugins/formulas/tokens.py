@@ -82,7 +82,8 @@ def numbers(tokens: Tokens) -> list[int]:
     return [
         i
         for i, token in enumerate(tokens)
-        if isinstance(token, float) and not (token.is_integer() and tokens[i + 1 :][:1] == ("power",))
+        if isinstance(token, float)
+        and not (token.is_integer() and tokens[i + 1 :][:1] == ("power",))
     ]
 
 
@@ -92,7 +93,7 @@ def with_numbers(tokens: Tokens, values: Iterable[Any]) -> Tokens:
 
 
 def derivatives(tokens: Tokens, X: Array) -> Array:
-    """By each of the `numbers`, as the columns of a matrix: forward differences, all in one pass."""
+    """By each of the `numbers`, as the columns of a matrix: forward differences, in one pass."""
     values = np.array([tokens[i] for i in numbers(tokens)])
     steps = 1e-7 * np.where(values, np.abs(values), 1)
     moved = values[:, None] + np.eye(len(values), len(values) + 1, 1) * steps[:, None]

@@ -13,11 +13,11 @@ from parsimon_core.front import non_dominated
 from parsimon_plugins.sums.representation import Sums
 from parsimon_plugins.sums.reweighting import Reweighter
 from parsimon_plugins.sums.shrinkage import shrunken_sum
-from parsimon_plugins.workers import one_thread
 from parsimon_plugins.trees.genome import CONSTANT, Trees
 from parsimon_plugins.trees.losses import Squared
 from parsimon_plugins.trees.objective import TreeObjective
 from parsimon_plugins.trees.printing import EXACT_FIT
+from parsimon_plugins.workers import one_thread
 
 FINAL_ROUNDS = 30
 #: Confirming the front computes at most about this many nodes times rows; it is thinned to fit.
@@ -126,7 +126,9 @@ class LeastSquares(TreeObjective):
         with np.errstate(over="ignore"):
             return self._unit * np.exp(length * self.degree / self._sums.rules["rows"])
 
-    def extend(self, sums: Trees, offered: Trees, kept: Array, caps: Array, rng: Generator) -> Trees:
+    def extend(
+        self, sums: Trees, offered: Trees, kept: Array, caps: Array, rng: Generator
+    ) -> Trees:
         """Cut each sum down at random to its `kept` size, and give it the most promising of its
         equal share of the offered terms, within its cap. Where none fits, the tree is empty.
         """
@@ -156,7 +158,7 @@ class LeastSquares(TreeObjective):
         return challengers
 
     def confirm(self, finalists: Population) -> Population:
-        """The finalists, and the best of them pruned to each smaller size, fitted to convergence."""
+        """The finalists, and the best of them pruned to each smaller size, fully fitted."""
         best = finalists.take([finalists["description_length"].argmin()])
         constant = self._refitted(Trees.of([[(CONSTANT, 0, 0, 0.0)]]), 1, FINAL_ROUNDS)
         ladder = [best]
@@ -164,7 +166,9 @@ class LeastSquares(TreeObjective):
             ladder.append(self._refitted(ladder[-1].genomes, int(min(size - 1, 0.93 * size)), 2))
         pool = self._thinned(Population.join([constant, finalists, *ladder[1:]]))
         if self._reweighter or len(self._rows) > self.max_rows:
-            self._train_on(max(self.max_rows, int(4e7 / pool.size.sum() / (10 if self._reweighter else 1))))
+            self._train_on(
+                max(self.max_rows, int(4e7 / pool.size.sum() / (10 if self._reweighter else 1)))
+            )
             final = self._refitted(pool.genomes, self._sums.rules["size"], FINAL_ROUNDS)
             pool = final.with_columns(description_length=pool["description_length"])
             self._train_on(self.max_rows)
@@ -177,7 +181,7 @@ class LeastSquares(TreeObjective):
         return front
 
     def _shrunken(self, to_beat: float) -> list[Population]:
-        """Ridge regression, on a table with few rows for its columns, if its description is shorter."""
+        """Ridge regression, where rows are few for the columns and its description is shorter."""
         rules, n, width = self._sums.rules, len(self._weights), self._sums.n_columns
         most = (self._sums.max_size - 1) // (6 if any(self._problem.shift) else 4)
         if not self.shrinkage or self._reweighter or most < 2 or not 8 <= n <= min(10 * width, 500):
@@ -195,7 +199,10 @@ class LeastSquares(TreeObjective):
 
     def _refitted(self, genomes: Trees, size: int, rounds: int) -> Population:
         answer = self._evaluate(genomes, None, size, 2, rounds)
-        known = {"loss": np.nan_to_num(answer.loss, nan=np.inf), "size": self._sums.size(answer.genomes)}
+        known = {
+            "loss": np.nan_to_num(answer.loss, nan=np.inf),
+            "size": self._sums.size(answer.genomes),
+        }
         return self._measured(Population(answer.genomes, known | dict(answer.columns)))
 
     def _thinned(self, pool: Population) -> Population:
@@ -211,7 +218,9 @@ class LeastSquares(TreeObjective):
                 break
         return pool.take(chosen)
 
-    def _fit(self, genomes: Trees, roots: Array, size: int, iterations: int, outcomes: Array) -> Trees:
+    def _fit(
+        self, genomes: Trees, roots: Array, size: int, iterations: int, outcomes: Array
+    ) -> Trees:
         fitted = Trees.room(2 * genomes.length + 3)
 
         def fit(some: slice) -> None:

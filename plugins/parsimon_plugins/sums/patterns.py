@@ -4,19 +4,21 @@ A random constant in the wrong range makes a term flat or undefined, and no fit 
 """
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
 
-from parsimon_core import Array, Crossover, Mutation, Search
+from parsimon_core import Crossover, Mutation, Search
 from parsimon_plugins.parameters import Share
 from parsimon_plugins.sums.representation import Sums
 from parsimon_plugins.trees.genome import CONSTANT, FIRST_FUNCTION, NODE, VARIABLE, Trees
 
 #: Patterns are in postfix order. S is the subtree that changes and D a donor; f is any function of
 #: one argument, and g any of two that is not arithmetic. For S, `a*S + b` has a spread near 1 round
-#: zero, `S + k` crosses zero, `S + h` keeps off it, and `r*S` is near 1 in size; the same numbers for
-#: D are in capitals. `I/D` is near 1, `E*D` is small beside 1, and `d*D` beside S. Each pattern has its weight.
+#: zero, `S + k` crosses zero, `S + h` keeps off it, and `r*S` is near 1 in size; the same numbers
+#: for D are in capitals. `I/D` is near 1, `E*D` is small beside 1, and `d*D` beside S.
+#: Each pattern has its weight.
 WRAPPERS = {
     "S f": 1, "r S * f": 2, "a S * b + f": 3, "S h + f": 1.5, "1 e S * + f": 0.5,
     "1 S div": 0.5, "1 S h + div": 1, "S k add": 1, "S k + square": 0.7,
@@ -99,7 +101,7 @@ class Rewrite(_Patterned, Mutation):
     """How often a new tree is made of columns alone."""
 
     def start(self, search: Search) -> None:
-        assert isinstance(sums := search.representation, Sums)
+        sums = cast(Sums, search.representation)
         self._patterns = Patterns(WRAPPERS | JOINERS | {"D": 5}, sums)
         self._donors = Patterns(DONORS, sums)
 
@@ -122,9 +124,10 @@ class Combine(_Patterned, Crossover):
     """How often a subtree is the whole tree."""
 
     def start(self, search: Search) -> None:
-        assert isinstance(sums := search.representation, Sums)
-        self._patterns = Patterns(JOINERS | {"D": 12}, sums)
+        self._patterns = Patterns(JOINERS | {"D": 12}, cast(Sums, search.representation))
 
     def cross(self, mothers: Trees, fathers: Trees, representation: Sums, rng: Generator) -> Trees:
-        cuts, donors = (self.parts(p, self.whole_share, representation, rng) for p in (mothers, fathers))
+        cuts, donors = (
+            self.parts(p, self.whole_share, representation, rng) for p in (mothers, fathers)
+        )
         return representation.graft(mothers, cuts, self._patterns.fill(cuts, donors, rng))

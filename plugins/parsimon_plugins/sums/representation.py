@@ -17,7 +17,7 @@ PROBE_ROWS = 64
 
 
 class Survey(NamedTuple):
-    """Term j of sum k starts at `starts[k, j]` and has `lengths[k, j]` nodes, for j < `counts[k]`."""
+    """Term j < `counts[k]` of sum k starts at `starts[k, j]` and has `lengths[k, j]` nodes."""
 
     starts: Array
     lengths: Array
@@ -124,7 +124,13 @@ class Sums(TreeRepresentation):
             *map(self.primitives.symbol, self.reserved),
             *(self.max_length, self.max_depth, self.max_nesting, size, self.node_price),
             *(self.variable_price * math.log(self.n_columns), self.function_price, self.bend_price),
-            *(self.risk_price * rows / 2, self.hazard_price * math.sqrt(rows), span, rows, EXACT_FIT),
+            *(
+                self.risk_price * rows / 2,
+                self.hazard_price * math.sqrt(rows),
+                span,
+                rows,
+                EXACT_FIT,
+            ),
         )
         return np.array([rules], self._layout.RULES)
 
@@ -138,7 +144,12 @@ class Sums(TreeRepresentation):
             "(0, 1, 'divide')": role.QUOTIENT,
             "(0, 'log')": role.LOGARITHM,
         }
-        roles |= dict.fromkeys(["(0, 2.0, 'power')", "(0, 'sqrt')", "(0, 'absolute')"], role.HOMOGENEOUS)
-        kind, arguments = roles.get(repr(tokens), role.OTHER), [t for t in tokens if isinstance(t, int)]
+        roles |= dict.fromkeys(
+            ["(0, 2.0, 'power')", "(0, 'sqrt')", "(0, 'absolute')"], role.HOMOGENEOUS
+        )
+        kind, arguments = (
+            roles.get(repr(tokens), role.OTHER),
+            [t for t in tokens if isinstance(t, int)],
+        )
         nests = kind >= role.HOMOGENEOUS and tokens[1:] != (2.0, "power")
         return kind, len(tokens) - len(arguments), arguments.count(0), arguments.count(1), nests

@@ -33,7 +33,9 @@ class Reweighter:
             typical = np.median(np.abs(gaps[:, :256]), axis=1, keepdims=True)
             floor = FLOORS[finely] * typical + 1e-7 * self._spread
             gaps = np.copysign(np.maximum(np.abs(gaps), floor), gaps)
-            above, below = (self._loss.errors(self._y + gaps * step, self._y) for step in (1.01, 0.99))
+            above, below = (
+                self._loss.errors(self._y + gaps * step, self._y) for step in (1.01, 0.99)
+            )
             weights = self._weights * np.fmax((above - below) / np.square(gaps / floor), 0)
             return np.nan_to_num(weights / weights.mean(axis=1, keepdims=True), nan=1) + 1e-12
 

@@ -61,15 +61,23 @@ class Termwise(Scheme):
 
     def _round(self, population: Population, search: Search, rng: Generator) -> Population:
         n, objective = len(population), cast(LeastSquares, search.objective)
-        ranked = Population(population.genomes, population.columns, population[LENGTH].argsort(kind="stable"))
+        ranked = Population(
+            population.genomes, population.columns, population[LENGTH].argsort(kind="stable")
+        )
         models, fathers = choose_parents(search.rank(ranked), n, search, rng)
         stuck = population["idle"] >= self.patience
         pool = Population.join([population, search.best]).genomes
         elite = (rng.random(n) < 0.5) & (len(search.best) > 0)
         mothers = pool[np.where(stuck, np.where(elite, n, models), np.arange(n))]
-        caps = np.where(stuck, self._caps(n, search.best.size.max(initial=1), search, rng), population["cap"])
+        caps = np.where(
+            stuck, self._caps(n, search.best.size.max(initial=1), search, rng), population["cap"]
+        )
         sizes = search.representation.size(mothers)
-        parts = np.minimum(caps, sizes) * rng.uniform(0.4, 0.95, n) * (rng.random(n) > self.scratch_share)
+        parts = (
+            np.minimum(caps, sizes)
+            * rng.uniform(0.4, 0.95, n)
+            * (rng.random(n) > self.scratch_share)
+        )
         kept = np.where(stuck, parts, caps).astype(int)
 
         offered = self._candidates(mothers, population.genomes[fathers], search, rng)
@@ -90,7 +98,9 @@ class Termwise(Scheme):
     def _caps(self, n: int, best: int, search: Search, rng: Generator) -> Array:
         most = cast(Sums, search.representation).rules["size"]
         small = np.exp(rng.uniform(np.log(SMALLEST_CAP), np.log(max(best, 2 * SMALLEST_CAP)), n))
-        return np.minimum(np.where(rng.random(n) < self.capped_share, small, most), most).astype(int)
+        return np.minimum(np.where(rng.random(n) < self.capped_share, small, most), most).astype(
+            int
+        )
 
     def _candidates(self, mothers: Trees, fathers: Trees, search: Search, rng: Generator) -> Trees:
         owners = np.repeat(np.arange(len(mothers)), self.candidates)
@@ -101,14 +111,18 @@ class Termwise(Scheme):
         crosses = cross(own, self._terms(fathers, owners, 0, sums, rng), crossed, search, rng)
         return sums.checked(mutate(crosses, ~crossed, search, rng), "An operator")
 
-    def _terms(self, trees: Trees, owners: Array, whole_share: float, sums: Sums, rng: Generator) -> Trees:
+    def _terms(
+        self, trees: Trees, owners: Array, whole_share: float, sums: Sums, rng: Generator
+    ) -> Trees:
         """A random term of each owner, or at times the sum of its terms if that is short."""
         starts, lengths, counts, _, _ = sums.survey(trees)
         terms = (rng.random(len(owners)) * counts[owners]).astype(int)
         short = (counts > 1) & (trees.length < sums.max_length)
         whole = (counts == 0)[owners] | (short[owners] & (rng.random(len(owners)) < whole_share))
         start = np.where(whole, trees.start[owners], starts[owners, terms])
-        return Trees(trees.nodes, start, np.where(whole, trees.length[owners], lengths[owners, terms]))
+        return Trees(
+            trees.nodes, start, np.where(whole, trees.length[owners], lengths[owners, terms])
+        )
 
 
 class ShortestDescription(LowestLoss):
@@ -120,7 +134,7 @@ class ShortestDescription(LowestLoss):
 
 
 class Settled(Stop):
-    """End soon after the fit is exact. With no `max_time`, also end once gains have become small."""
+    """End soon after the fit is exact. With no `max_time`, also end once gains are small."""
 
     name = "settled"
     needs = frozenset({"description length"})

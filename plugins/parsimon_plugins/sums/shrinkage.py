@@ -1,4 +1,4 @@
-"""A linear sum with shrunken weights: hard to beat where few rows leave a choice of terms to luck."""
+"""A linear sum with shrunken weights: hard to beat where few rows leave the terms to luck."""
 
 import numpy as np
 
@@ -24,7 +24,12 @@ def shrunken_sum(
         error = max(error, own)
     nodes = [(CONSTANT, 0, 0, mean - means[kept] @ slopes)]
     for column, slope in zip(kept, slopes, strict=True):
-        nodes += [(CONSTANT, 0, 0, slope), (VARIABLE, 0, column, 1.0), (multiply, 2, 0, 0), (add, 2, 0, 0)]
+        nodes += [
+            (CONSTANT, 0, 0, slope),
+            (VARIABLE, 0, column, 1.0),
+            (multiply, 2, 0, 0),
+            (add, 2, 0, 0),
+        ]
     return Trees.of([nodes]), error, freedom
 
 

@@ -60,7 +60,9 @@ class Evaluator:
         """Each tree's mean and standard deviation."""
         fits, n = self.fit(trees, (1.0, 0.0), np.inf), len(self.target)
         with np.errstate(all="ignore"):
-            return fits["shift"] + fits["d"] / n, np.sqrt(np.abs(fits["dd"] / n - (fits["d"] / n) ** 2))
+            return fits["shift"] + fits["d"] / n, np.sqrt(
+                np.abs(fits["dd"] / n - (fits["d"] / n) ** 2)
+            )
 
     def blocked(self, values: Array) -> Array:
         """Rows of one value for each row of the table, in blocks that are padded with zeros."""

@@ -37,7 +37,9 @@ class Trees:
     @classmethod
     def room(cls, lengths: Array) -> Self:
         """Empty trees, each with room for a kernel to write so many nodes."""
-        return cls(np.zeros(lengths.sum(), NODE), lengths.cumsum() - lengths, np.zeros_like(lengths))
+        return cls(
+            np.zeros(lengths.sum(), NODE), lengths.cumsum() - lengths, np.zeros_like(lengths)
+        )
 
     def __len__(self) -> int:
         return len(self.start)

@@ -48,7 +48,11 @@ class TreeObjective(Objective):
         problem, trees = self._problem, self._trees
         target = (problem.y[rows] - self._centre) / self._spread
         return Evaluator(
-            lambda j: problem.scaled(j, rows), trees.n_columns, target, trees.primitives, self._n_jobs
+            lambda j: problem.scaled(j, rows),
+            trees.n_columns,
+            target,
+            trees.primitives,
+            self._n_jobs,
         )
 
     def means(self, trees: Trees) -> Array:
@@ -85,11 +89,15 @@ class TreeObjective(Objective):
                 losses[:, i] = [self.loss_of(values[rows], rows) for rows in scored.values()]
         size = np.array([formula.size for formula in formulas])
         columns = dict(zip(scored, losses, strict=True))
-        return non_dominated(self._measured(pool.with_columns(formula=formulas, size=size, **columns)))
+        return non_dominated(
+            self._measured(pool.with_columns(formula=formulas, size=size, **columns))
+        )
 
     def loss_of(self, values: Array, rows: Array | slice) -> float:
         with np.errstate(all="ignore"):
-            loss = float(self._loss.loss(values[None], self._problem.y[rows], self.weights(rows))[0])
+            loss = float(
+                self._loss.loss(values[None], self._problem.y[rows], self.weights(rows))[0]
+            )
         return loss if np.isfinite(loss) else np.inf
 
     def weights(self, rows: Array | slice) -> Array | None:
@@ -120,7 +128,9 @@ class Regression(TreeObjective):
         self._validation_rows = self._rows[: held or None]
         # The most extreme targets first: a poor tree errs most there, so its bound bites early.
         training = self._rows[held:]
-        self._training_rows = training[np.argsort(-np.abs(y[training] - self._centre), kind="stable")]
+        self._training_rows = training[
+            np.argsort(-np.abs(y[training] - self._centre), kind="stable")
+        ]
         self._training = self.evaluator(self._training_rows)
         self._validation = self.evaluator(self._validation_rows) if held else self._training
 
@@ -132,7 +142,9 @@ class Regression(TreeObjective):
 
     def review(self, challengers: Population) -> Population:
         lines = challengers["slope"], challengers["intercept"]
-        rows = self._validation_rows if self._validation is not self._training else self._training_rows
+        rows = (
+            self._validation_rows if self._validation is not self._training else self._training_rows
+        )
         loss, _ = self._score(self._validation, rows, challengers.genomes, lines, None)
         defined = np.isfinite(loss)
         best = self.state.get("validation_loss", np.inf)
@@ -147,8 +159,12 @@ class Regression(TreeObjective):
         mean = {"slope": np.zeros(1), "intercept": np.zeros(1)}
         pool = Population.join([Population(Trees.of([[(CONSTANT, 0, 0, 0.0)]]), mean), finalists])
         error = finalists["validation_loss"]
-        with_care = np.append(False, error <= error.min(initial=np.inf) + EXACT_FIT * self._spread**2)
-        return self.printed(pool, with_care, loss=slice(None), validation_loss=self._validation_rows)
+        with_care = np.append(
+            False, error <= error.min(initial=np.inf) + EXACT_FIT * self._spread**2
+        )
+        return self.printed(
+            pool, with_care, loss=slice(None), validation_loss=self._validation_rows
+        )
 
     def _score(
         self,

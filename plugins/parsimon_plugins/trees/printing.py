@@ -1,4 +1,4 @@
-"""Turn a tree's tokens into the formula that is shown: simplified, rounded, and as safe as before."""
+"""Turn a tree's tokens into the shown formula: simplified, rounded, and as safe as before."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +14,7 @@ from parsimon_plugins.trees.problem import RegressionProblem
 
 EXACT_FIT = 1e-11  # below this share of the target's variance, an error is float32's own
 ROUNDING_COST = 1e-4  # the share by which shorter numbers may raise the squared error
-#: A number may turn into 0 or 1 if it is within three standard errors, and costs this share at most.
+#: A number may turn into 0 or 1 if that is within three standard errors and costs this share at most.
 DROPPING_COST = 1e-2
 SAMPLE_ROWS = 256
 MARGIN = 0.1
@@ -36,9 +36,14 @@ class Printer:
         sample = rows[:SAMPLE_ROWS]
         if problem.weights is not None:
             totals = problem.weights[rows].cumsum()
-            sample = rows[totals.searchsorted(np.arange(0.5, SAMPLE_ROWS) / SAMPLE_ROWS * totals[-1])]
+            sample = rows[
+                totals.searchsorted(np.arange(0.5, SAMPLE_ROWS) / SAMPLE_ROWS * totals[-1])
+            ]
         self.X, self.y = problem.X[sample], problem.y[sample]
-        self.noise, self.boxes = EXACT_FIT * problem.spread * problem.spread, boxes(problem).tolist()
+        self.noise, self.boxes = (
+            EXACT_FIT * problem.spread * problem.spread,
+            boxes(problem).tolist(),
+        )
         self.simplify = partial(simplify, both_waves={"sin", "cos"} <= set(functions))
         self.dropping_cost = min(DROPPING_COST, 9 / len(rows))
 
@@ -56,7 +61,9 @@ class Printer:
                     return rounded
         return tokens
 
-    def _options(self, tokens: Tokens, error: float, with_care: bool) -> Iterator[tuple[Tokens, float]]:
+    def _options(
+        self, tokens: Tokens, error: float, with_care: bool
+    ) -> Iterator[tuple[Tokens, float]]:
         """Roundings, each with the mean square by which it may move the predictions."""
         floor = self.noise if error <= self.noise and len(tokens) > 1 else 0.0
         allowed = ROUNDING_COST * error + floor / 10

@@ -78,7 +78,7 @@ def centre_and_spread(values: Array, weights: Array | None = None) -> tuple[floa
 
 
 def _ranges(X: Array) -> tuple[Array, Array]:
-    """Each column's least and greatest. Rows are folded together, since numpy is slow on short ones."""
+    """Each column's least and greatest. Rows are folded, since numpy is slow on short ones."""
     whole = len(X) // 64 * 64 * X.flags.c_contiguous
     folded = X[:whole].reshape(-1, 64, X.shape[1])
     ends = [folded.min(axis=0), folded.max(axis=0), X[whole:]] if whole else [X]

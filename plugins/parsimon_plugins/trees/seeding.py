@@ -32,7 +32,10 @@ class Formulas(Ptc2):
             raise RecipeError(f"The {self} needs at least one formula in its parameter `formulas`.")
         problem, trees = cast(RegressionProblem, search.problem), cast(Any, search.representation)
         parsed = (Formula.parse(text, problem.encoding).tokens for text in self.formulas)
-        scaled = ((*_scaled(t, problem), problem.centre, "subtract", problem.spread, "divide") for t in parsed)
+        scaled = (
+            (*_scaled(t, problem), problem.centre, "subtract", problem.spread, "divide")
+            for t in parsed
+        )
         self._seeds = Trees.of(_nodes(simplify(tokens), trees) for tokens in scaled)
 
     def initialise(self, n: int, representation: TreeRepresentation, rng: Generator) -> Trees:

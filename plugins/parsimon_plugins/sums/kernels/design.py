@@ -57,8 +57,10 @@ def centred(values: Any, roots: Any, out: Any, width: int, centre: Any) -> None:
 
 
 @routine(INT, INT, ROWS, ROOTS, INT, FLAG, WORK, INT, fastmath=("contract",))
-def fill(count: int, n: int, rows: Any, roots: Any, block: int, first: bool, work: Any, slot: int) -> None:
-    """Compute `work.columns[slot]` for `count` terms and n constants. A `first` block sets centres."""
+def fill(
+    count: int, n: int, rows: Any, roots: Any, block: int, first: bool, work: Any, slot: int
+) -> None:
+    """Fill `work.columns[slot]` for `count` terms and n constants. A `first` block centres."""
     _, n_inputs, width = rows.blocks.shape
     offset, stride, columns = 4 * width * n_inputs * block, 4 * width, address(work.columns[slot])
     centres, weights, last = work.vectors[CENTRES], work.vectors[SPARE], 1 + count + n
@@ -92,7 +94,15 @@ def fill(count: int, n: int, rows: Any, roots: Any, block: int, first: bool, wor
 
 @routine(INT, INT, ROWS, ROOTS, INT, INT, FLAG, WORK, MATRIX)
 def regress(
-    count: int, n: int, rows: Any, roots: Any, first: int, blocks: int, keep: bool, work: Any, matrix: Any
+    count: int,
+    n: int,
+    rows: Any,
+    roots: Any,
+    first: int,
+    blocks: int,
+    keep: bool,
+    work: Any,
+    matrix: Any,
 ) -> int:
     """Sum the Gram matrix over some blocks, and sweep the intercept and the terms.
 
@@ -131,7 +141,14 @@ def settle(count: int, last: int, work: Any, matrix: Any) -> float:
 
 @routine(INT, GRAMMAR, ROWS, ROOTS, INT, INT, FLAG, WORK)
 def establish(
-    count: int, grammar: Any, rows: Any, roots: Any, first: int, blocks: int, derive: bool, work: Any
+    count: int,
+    grammar: Any,
+    rows: Any,
+    roots: Any,
+    first: int,
+    blocks: int,
+    derive: bool,
+    work: Any,
 ) -> tuple[int, int, float]:
     """Regress into `work.matrices[0]`, less unusable terms: the terms, constants and intercept.
 

@@ -78,7 +78,9 @@ def _propose(count: int, n: int, damping: float, grammar: Any, work: Any) -> flo
             term = work.terms[j]
             term.weight = step[1 + j, last]
             box = term.safety - 1
-            if term.free and not is_bounded(work.nodes, term.start, term.stop, grammar, box, work.ranges):
+            if term.free and not is_bounded(
+                work.nodes, term.start, term.stop, grammar, box, work.ranges
+            ):
                 term.damping, safe = 1e6 if term.damping > 10 else 50 * term.damping + 1, False
         if safe:
             return step[last, last]
@@ -99,7 +101,11 @@ def _descend(
 ) -> float:  # fmt: skip
     """Improve an established fit, which stays in `work.matrices[0]`. Returns the intercept."""
     best, trial, last = work.matrices[0], work.matrices[1], 1 + count + n
-    damping, taken, exact = FIRST_DAMPING, 0, grammar.rules[0].exact * work.vectors[SQUARES, 0] / 100
+    damping, taken, exact = (
+        FIRST_DAMPING,
+        0,
+        grammar.rules[0].exact * work.vectors[SQUARES, 0] / 100,
+    )
     for i in range(n):
         work.parameters[i].value = work.nodes[work.parameters[i].node].value
     for j in range(count):
@@ -143,7 +149,7 @@ def _prune(count: int, last: int, most: int, thrifty: bool, rules: Any, work: An
         for j in range(count):
             if matrix[1 + j, 1 + j] < 0:
                 rise = matrix[1 + j, last] ** 2 / -matrix[1 + j, 1 + j]
-                worth = rules.rows / 2 * math.log1p(rise / error) 
+                worth = rules.rows / 2 * math.log1p(rise / error)
                 worth /= work.terms[j].price + hazard(work.terms[j], matrix[1 + j, last], rules)
                 if worth < least:
                     weakest, least = j, worth
@@ -175,7 +181,10 @@ def _left_out(count: int, n: int, grammar: Any, rows: Any, roots: Any, work: Any
             sweep(matrix, last, j)
     prepare(count, grammar, rows.blocks, work, True)
     ones, total = floats_at(address(work.buffers)), 0.0
-    kept, residual = floats_at(address(work.buffers) + 4 * width), floats_at(columns + 4 * width * last)
+    kept, residual = (
+        floats_at(address(work.buffers) + 4 * width),
+        floats_at(columns + 4 * width * last),
+    )
     for block in range(len(roots)):
         fill(count, n, rows, roots, block, False, work, 0)
         for i in range(width):
@@ -192,7 +201,17 @@ def _left_out(count: int, n: int, grammar: Any, rows: Any, roots: Any, work: Any
     return total
 
 
-@kernel(*TREES, GRAMMAR, ROWS, numba.int64, numba.int64, numba.boolean, WORK, *TREES, numba.from_dtype(OUTCOME)[::1])
+@kernel(
+    *TREES,
+    GRAMMAR,
+    ROWS,
+    numba.int64,
+    numba.int64,
+    numba.boolean,
+    WORK,
+    *TREES,
+    numba.from_dtype(OUTCOME)[::1],
+)
 def fit(
     nodes: Any, start: Any, length: Any, grammar: Any, rows: Any,
     size: int, iterations: int, thrifty: bool, work: Any,
@@ -208,12 +227,16 @@ def fit(
             count, n, intercept = establish(count, grammar, rows, roots, 0, len(roots), True, work)
             if n:
                 steps = iterations if before < 0 else min(iterations, 1)
-                intercept = _descend(count, n, intercept, steps, outcome.bound, grammar, rows, roots, work)
+                intercept = _descend(
+                    count, n, intercept, steps, outcome.bound, grammar, rows, roots, work
+                )
             before, count = count, _prune(count, 1 + count + n, size, thrifty, rules, work)
         outcome.error = outcome.left_out = max(work.matrices[0, 1 + count + n, 1 + count + n], 0.0)
         outcome.cut, outcome.price = outcome.error > outcome.bound, 0.0
         if not outcome.cut:
             outcome.left_out = _left_out(count, n, grammar, rows, roots, work)
         for j in range(count):
-            outcome.price += work.terms[j].price + hazard(work.terms[j], work.terms[j].weight, rules)
+            outcome.price += work.terms[j].price + hazard(
+                work.terms[j], work.terms[j].weight, rules
+            )
         new_length[k] = assemble(work, count, intercept, rules, new_nodes, new_start[k])

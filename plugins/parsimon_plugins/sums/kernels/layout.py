@@ -36,14 +36,29 @@ TERM = np.dtype(
 LINK = np.dtype([(name, "i8") for name in ("out", "a", "b", "a_leaf", "b_leaf")])
 
 #: A value that an instruction can read, and where the derivative by it gathers, or 0.
-SOURCE = np.dtype([(name, "i8") for name in ("address", "mask", "link", "leaf")] + [("weight", "f8")])
+SOURCE = np.dtype(
+    [(name, "i8") for name in ("address", "mask", "link", "leaf")] + [("weight", "f8")]
+)
 
 #: A fitted constant: its node and term, and its value at the best point so far.
 PARAMETER = np.dtype([("node", "i8"), ("term", "i8"), ("value", "f8")])
 
 RULES = np.dtype(
     [(name, "i8") for name in ("add", "multiply", "length", "depth", "nesting", "size")]
-    + [(name, "f8") for name in ("node", "variable", "function", "bend", "risk", "hazard", "span", "rows", "exact")]
+    + [
+        (name, "f8")
+        for name in (
+            "node",
+            "variable",
+            "function",
+            "bend",
+            "risk",
+            "hazard",
+            "span",
+            "rows",
+            "exact",
+        )
+    ]
 )
 
 
@@ -89,7 +104,9 @@ class Work(NamedTuple):
     vectors: Array
 
 
-def workspace(length: int, steps: int, terms: int, parameters: int, blocks: int, width: int) -> Work:
+def workspace(
+    length: int, steps: int, terms: int, parameters: int, blocks: int, width: int
+) -> Work:
     """For `terms` terms of `length` nodes, whose functions have up to `steps` steps."""
     n_columns = (terms + parameters + 9) // 4 * 4
     buffers, columns = aligned(2 * length * steps + 4, width), aligned(blocks, n_columns, width)

@@ -37,7 +37,9 @@ HOPE = 0.8
 
 
 @routine(INT, INT, INT, GRAMMAR, ROWS, ROOTS, WORK)
-def _keep(count: int, first: int, blocks: int, grammar: Any, rows: Any, roots: Any, work: Any) -> int:
+def _keep(
+    count: int, first: int, blocks: int, grammar: Any, rows: Any, roots: Any, work: Any
+) -> int:
     """Regress on the loaded terms, and keep their columns and the residual that they leave."""
     count = establish(count, grammar, rows, roots, first, blocks, False, work)[0]
     width, change = rows.blocks.shape[2], work.vectors[SPARE]  # which holds the earlier weights
@@ -110,7 +112,9 @@ def _best_move(own: float, count: int, room: int, rules: Any, work: Any) -> tupl
             rise = (old.weight - coefficient * weight) ** 2 / variance * (1 - hope * likeness)
             if (error + rise) * old.discount < least:
                 least, replaced = (error + rise) * old.discount, j
-                new.weight = weight + (old.weight - coefficient * weight) * coefficient / left / variance
+                new.weight = (
+                    weight + (old.weight - coefficient * weight) * coefficient / left / variance
+                )
     if count > 1 and new.size - size <= room:
         rise = max(work.vectors[SQUARES, 0] - alone**2 / own - error, 0.0) * (1 - hope)
         if (error + rise) * discount < least:
@@ -132,7 +136,8 @@ def _cut_down(count: int, size: int, draw: int, terms: Any) -> int:
 def extend(
     nodes: Any, start: Any, length: Any, plans: Any,
     offered: Any, offered_start: Any, offered_length: Any,
-    grammar: Any, rows: Any, weigh: bool, work: Any, new_nodes: Any, new_start: Any, new_length: Any,
+    grammar: Any, rows: Any, weigh: bool, work: Any,
+    new_nodes: Any, new_start: Any, new_length: Any,
 ) -> None:  # fmt: skip
     """Give each sum the best of its equal share of the offered terms, and if asked `weigh` it.
 
@@ -143,7 +148,9 @@ def extend(
     for k in range(len(start)):
         kept, cap, draw = plans[k, 0], plans[k, 1], plans[k, 2]
         roots, first = rows.roots[k % len(rows.roots)], draw % len(rows.target)
-        count = _cut_down(load(nodes, start[k] + length[k] - 1, grammar, work), kept, draw, work.terms)
+        count = _cut_down(
+            load(nodes, start[k] + length[k] - 1, grammar, work), kept, draw, work.terms
+        )
         count, room = _keep(count, first, blocks, grammar, rows, roots, work), cap - 1
         for j in range(count):
             room -= work.terms[j].size
@@ -168,5 +175,7 @@ def extend(
                 if replaced == j or replaced == ALL:
                     count = remove(work.terms, count, j)
             if weigh:
-                count, _, intercept = establish(count, grammar, rows, roots, first, blocks, False, work)
+                count, _, intercept = establish(
+                    count, grammar, rows, roots, first, blocks, False, work
+                )
             new_length[k] = assemble(work, count, intercept, rules, new_nodes, new_start[k])

@@ -73,7 +73,9 @@ def record(nodes: Any, term: Any, grammar: Any, blocks: Any, work: Any, column: 
             b = number if step.b == NUMBER else sources[top + step.b]
             gathers = out + stride if a.link or b.link else 0
             _emit(work, end, step.operator, a, b, out, gathers)
-            _set(sources[top if k == last - 1 else top + 2 + k - first], out, 0, 1.0, gathers, False)
+            _set(
+                sources[top if k == last - 1 else top + 2 + k - first], out, 0, 1.0, gathers, False
+            )
             end += 1
         top += 1
     if end == term.begin:

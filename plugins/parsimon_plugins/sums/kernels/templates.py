@@ -19,7 +19,11 @@ def _number(which: int, facts: Any, k: int) -> float:
         return 1.0 if which == 15 else -1.0
     second, kind = which >= 7, which % 7
     mean, spread = facts[2 * second, k], facts[2 * second + 1, k]
-    scale, place, side = facts[4 + 3 * second, k], facts[5 + 3 * second, k], facts[6 + 3 * second, k]
+    scale, place, side = (
+        facts[4 + 3 * second, k],
+        facts[5 + 3 * second, k],
+        facts[6 + 3 * second, k],
+    )
     size, sign = math.sqrt(mean * mean + spread * spread), math.copysign(1, side)
     spread = max(spread, 1e-3 * size)
     if kind <= 1:

@@ -47,7 +47,9 @@ def kernel(*arguments: Any, **options: Any) -> Callable[[Any], Any]:
     """Compile a function now, for these argument types, or load it from the cache."""
 
     def compile_(function: Any) -> Any:
-        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+            function
+        )
         try:
             compiled.enable_caching()
         except RuntimeError:
