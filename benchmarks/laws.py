@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy
+from sympy.core.parameters import distribute
 
 import peers
 from common import header, kept, row
@@ -81,7 +82,9 @@ def is_recovered(found: Any, law: Any, symbols: list[Any], box: Array, noise: fl
             return formula.func(simple(float(c), tolerance) * inner)
         return formula.func(*map(rounded, formula.args)) if formula.args else formula
 
-    ratio = rounded(found) / law
+    with distribute(False):  # or sympy multiplies each unit into its sum again
+        found = rounded(found)
+    ratio = found / law
     samples = values(ratio, symbols, inside[:50])
     if not (np.ptp(samples) < 1e-9 and abs(samples[0] - 1) < tolerance):
         return False

@@ -37,7 +37,7 @@ def test_a_recipe_file_runs_like_the_keywords(table):
         ({"selection": []}, "needs 'selection'"),
         ({"recipe": "ehd_gp"}, "did you mean 'ehd-gp'"),
         ({"recipe": "nowhere.toml"}, "'nowhere.toml': no such file"),
-        ({"recipe": "pso"}, "'vectors' needs .* 'trees' would fit"),
+        ({"recipe": "pso"}, "'vectors' needs .* 'trees', 'sums' would fit"),
         ({"functions": ["add", "sine"]}, "did you mean 'sin'"),
         ({"crossover": "blend_swap"}, "needs 'vectors'.*'subtree'.* would fit"),
         ({"mutation": "swap"}, "for permutations"),

@@ -30,7 +30,7 @@ def test_an_install_with_nowhere_to_cache_still_works(python, tmp_path):
     copy = tmp_path / "site" / "parsimon_plugins"
     source = Path(parsimon_plugins.__file__).parent
     shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    for blocker in (copy / "trees/kernels/__pycache__", tmp_path / "home"):
+    for blocker in [f / "__pycache__" for f in copy.glob("*/kernels")] + [tmp_path / "home"]:
         blocker.touch()
     home = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "home"))
     done = python("-c", FIT, PYTHONPATH=str(copy.parent), NUMBA_CACHE_DIR="", **home)

@@ -79,7 +79,8 @@ def test_a_failed_run_is_a_row_with_its_reason(table):
                 raise RuntimeError("<b>out of luck</b>")
 
     report = study({"flaky": {"stop": Flaky()}}).run(*table)
-    assert report.runs.error.fillna("").tolist() == ["", "RuntimeError: <b>out of luck</b>", ""]
+    assert report.runs.error.isna().tolist() == [True, False, True]
+    assert report.runs.error[1].endswith("RuntimeError: <b>out of luck</b>")
     assert report.summary.runs[0] == 2
     assert "&lt;b&gt;out of luck" in report._repr_html_()
     assert "out of luck" in repr(report)

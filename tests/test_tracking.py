@@ -148,10 +148,10 @@ def test_a_failed_run_keeps_its_best_so_far(tracked, table):
             return {}[0] if len(search.history) == 3 else None
 
     model = SymbolicRegressor(stop=Bug(), **QUICK)
-    with pytest.raises(KeyError):
+    with pytest.raises(parsimon.PluginError, match="KeyError"):
         model.fit(*table)
     (run,) = tracked().search_runs(["1"])
-    assert (run.info.status, run.data.tags["result/stop_reason"]) == ("FAILED", "KeyError")
+    assert (run.info.status, run.data.tags["result/stop_reason"]) == ("FAILED", "PluginError")
     assert run.data.metrics["result/loss"] < table[1].var() / 2
     assert not hasattr(model, "formula_")
 

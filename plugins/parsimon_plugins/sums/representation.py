@@ -52,15 +52,15 @@ class Sums(TreeRepresentation):
     """What each variable adds, times the logarithm of the number of columns."""
     function_price: Annotated[float, Field(ge=0)] = 1.0
     """What each function that is not arithmetic adds."""
-    bend_price: Annotated[float, Field(ge=0)] = 5.0
+    bend_price: Annotated[float, Field(ge=0)] = 4.0
     """What a term adds if it is more than a plain column, since it had many more rivals."""
     risk_price: Annotated[float, Field(ge=0)] = 0.03
     """The share of the error that a term must save if, as log(x) may, it needs a column that comes
     near zero to keep its sign."""
-    hazard_price: Annotated[float, Field(ge=0)] = 0.1
+    hazard_price: Annotated[float, Field(ge=0)] = 0.05
     """What a term pays for each factor e by which its bounds exceed the target's span, times the
     root of the number of rows."""
-    max_evidence: Annotated[int, Field(ge=1)] = 2000
+    max_evidence: Annotated[int, Field(ge=1)] = 4096
     """Prices are weighed against at most this many rows, so that large tables get no clutter."""
 
     def start(self, search: Search) -> None:

@@ -40,7 +40,7 @@ class Termwise(Scheme):
     """The share that are variants of the whole sum, as exact laws need."""
     patience: Annotated[int, Field(ge=1)] = 10
     """How many children in a row may fail before an individual starts again."""
-    capped_share: Share = 0.4
+    capped_share: Share = 0.3
     """The share of individuals whose cap is below the best one's size."""
     scratch_share: Share = 0.3
     """How often a new start is from nothing."""

@@ -14,7 +14,7 @@ from parsimon_plugins.trees.problem import RegressionProblem
 
 EXACT_FIT = 1e-11  # below this share of the target's variance, an error is float32's own
 ROUNDING_COST = 1e-4  # the share by which shorter numbers may raise the squared error
-#: A number may turn into 0 or 1 if that is within three standard errors and costs this share at most.
+#: A number may turn into 0 or 1 within three standard errors, if that costs this share at most.
 DROPPING_COST = 1e-2
 SAMPLE_ROWS = 256
 MARGIN = 0.1
