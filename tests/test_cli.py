@@ -102,7 +102,7 @@ def plant():
     Path("data.csv").write_text("Süd plant\n" + text, "cp1252")
 
 
-@pytest.mark.parametrize("options", [("--max-size", "7"), ("--model", "ridge")])
+@pytest.mark.parametrize("options", [("--max-size", "9"), ("--model", "ridge")])
 def test_an_export_is_fitted_and_predictions_follow_its_conventions(cli, plant, options):
     assert "give --na -200 if it is a code" in cli(*FIT, *options)[0]
     result = json.loads(cli(*FIT, *options, "--na", "-200", "--out", "m", "--json")[1])

@@ -31,7 +31,7 @@ class Shared(Generic[T]):
         if not hasattr(self, "_value"):
             from distributed import get_worker
 
-            self._value = get_worker().plugins[self._name].value  # type: ignore[index,attr-defined]
+            self._value = get_worker().plugins[self._name].value
         return self._value
 
     def __getstate__(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class _Run:
         """After a resume this sends the whole history, and the writer drops what it has."""
         points = []
         for step, row in enumerate(search.history[self.sent :], self.sent):
-            at, seconds = self.times.pop(step, None) or (now(), math.nan)
+            at, seconds = self.times.pop(step, (now(), math.nan))
             figures = (row | {"seconds": seconds}).items()
             points += [(_grouped(name), step, at, v) for name, v in figures if name != "generation"]
         self.recording.add(points)

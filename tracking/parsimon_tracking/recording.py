@@ -77,7 +77,7 @@ class Recording:
         self.add(_results(report.metrics, step))
         tags = _texts({f"result/{name}": text for name, text in report.texts.items()})
         closing = {"status": status, "ended": now(), "tags": tags, "files": _written(report)}
-        message = {"action": "finish", "key": self.key, "closing": closing}
+        message: dict[str, Any] = {"action": "finish", "key": self.key, "closing": closing}
         if self._channel is None:
             self._send(message)
             return Logged()

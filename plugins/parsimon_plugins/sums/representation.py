@@ -50,7 +50,7 @@ class Sums(TreeRepresentation):
     """The price of each printed node."""
     variable_price: Annotated[float, Field(ge=0)] = 0.7
     """What each variable adds, times the logarithm of the number of columns."""
-    function_price: Annotated[float, Field(ge=0)] = 1.0
+    function_price: Annotated[float, Field(ge=0)] = 2.0
     """What each function that is not arithmetic adds."""
     bend_price: Annotated[float, Field(ge=0)] = 4.0
     """What a term adds if it is more than a plain column, since it had many more rivals."""

@@ -60,8 +60,8 @@ class RegressionProblem(Problem):
         return (self.X[rows, self.columns[j]].astype(float) - self.shift[j]) / self.scale[j]
 
     def describe(self) -> dict[str, Any]:
-        facts = {"rows": len(self.y), "columns": len(self.encoding.columns)}
-        facts |= {"digest": digest(self.X, self.y)}
+        shape = {"rows": len(self.y), "columns": len(self.encoding.columns)}
+        facts = shape | {"digest": digest(self.X, self.y)}
         return facts if self.weights is None else facts | {"weights": digest(self.weights)}
 
 

@@ -24,7 +24,7 @@ from parsimon_plugins.trees.primitives import NUMBER
 
 
 @helper()
-def address(array: Any) -> int:
+def address(array: Any) -> np.int64:
     return np.int64(array.ctypes.data)
 
 
