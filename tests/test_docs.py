@@ -19,3 +19,13 @@ def test_every_built_in_is_in_the_manual():
     words = set(re.findall(r"[\w-]+", " ".join(page.read_text() for page in PAGES)))
     names = {name for (_, name), package in registry().packages.items() if package == "parsimon"}
     assert names - words == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in {re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings}

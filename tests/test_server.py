@@ -44,7 +44,7 @@ def test_a_browser_compares_a_studys_runs(server, table):
     with sync_playwright() as playwright:
         options = {"executable_path": shutil.which("chromium"), "args": ["--disable-gpu"]}
         page = playwright.chromium.launch(**options).new_page()
-        page.set_viewport_size({"width": 1500, "height": 900})
+        page.set_viewport_size({"width": 1280, "height": 1100})
         elsewhere = lambda url: not url.startswith(server.address) or "/assistant/" in url  # noqa: E731
         page.route(elsewhere, lambda route: route.abort())
         expect.set_options(timeout=30_000)
@@ -56,14 +56,13 @@ def test_a_browser_compares_a_studys_runs(server, table):
         page.goto(f"{runs}?workflowType=machine_learning&compareRunsMode=CHART")
         page.get_by_role("gridcell", name="study of plain").get_by_role("button").first.click()
         page.get_by_role("button", name="Close", exact=True).click()  # a side panel of MLflow's
-        try:
-            for metric in ("size/mean", "loss/best"):
-                page.get_by_placeholder("Search metric charts").fill(metric)
-                expect(page.get_by_role("heading", name=metric.split("/")[1]).first).to_be_visible()
-                expect(page.locator(".scatterlayer .trace .js-line")).to_have_count(4)
-        finally:
-            if folder := os.environ.get("PARSIMON_SCREENSHOTS"):
-                page.screenshot(path=Path(folder, "mlflow.png"))
+        page.get_by_placeholder("Search metric charts").fill("^(loss/best|size/mean)")
+        for metric in ("loss/best", "size/mean"):
+            expect(page.get_by_role("heading", name=metric)).to_be_visible()
+        # Two charts of four runs, and MLflow draws each line twice.
+        expect(page.locator(".scatterlayer .trace .js-line")).to_have_count(16)
+        if folder := os.environ.get("PARSIMON_SCREENSHOTS"):
+            page.screenshot(path=Path(folder, "mlflow.png"))
 
         ids, experiments = (
             quote(json.dumps(list(v))) for v in (report.runs.run_id, [server.experiment])

@@ -134,9 +134,8 @@ def _solve(
     recipe = recipe.replace(**changes).with_defaults(**DEFAULTS | defaults)
     seed = seed_from(random_state, options.get("checkpoint"))
     done = run(recipe, problem, conclude, seed=seed, **options)
-    for reason, count in [item for item in done.failures.most_common() if item[0] != NOT_FINITE][
-        :1
-    ]:
+    raised = [failure for failure in done.failures.most_common() if failure[0] != NOT_FINITE]
+    for reason, count in raised[:1]:
         message = f"{count} of {done.evaluations} evaluations failed with {reason}"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
     if done.stop_reason == "interrupted":

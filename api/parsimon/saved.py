@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -126,9 +126,7 @@ def _load_search(path: str | os.PathLike[str], trust: bool) -> tuple[SavedSearch
             )
         stored = skops.io.load(path, trusted=unknown)
         check_version(stored["format_version"], FORMAT_VERSION, f"the model {str(path)!r}")
-        search = SavedSearch(
-            stored["estimator"], stored["features"], stored["columns"], stored.get("fills", {})
-        )
+        search = SavedSearch(*(stored[part.name] for part in fields(SavedSearch)))
         search.check()
         return search, stored
     except ParsimonError:

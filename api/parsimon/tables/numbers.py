@@ -14,23 +14,9 @@ from parsimon_core import Array
 
 #: Missing in any column.
 MISSING = (
-    *(
-        "NA",
-        "N/A",
-        "n/a",
-        "N/a",
-        "n.a.",
-        "N.A.",
-        "<NA>",
-        "NaN",
-        "nan",
-        "NAN",
-        "NaT",
-        "NULL",
-        "null",
-    ),
-    *("Null", "\\N", "?", "#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
-    "#NULL!",
+    *("NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NAN", "NaT"),
+    *("NULL", "null", "Null", "\\N", "?"),
+    *("#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
 #: Missing among numbers, dates and booleans. Among words, "None" or "-" is a category.
 MISSING_NUMBER = (
