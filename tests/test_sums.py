@@ -105,6 +105,25 @@ def test_noise_gives_a_constant(rows, columns):
     assert (model.formula_.size, model.stop_reason_) == (1, "settled")
 
 
+def test_noise_with_long_tails_buys_few_terms():
+    sizes = []
+    for seed in range(6, 18):
+        rng = np.random.default_rng(seed)
+        inputs = rng.lognormal(size=(3000, 20))[:400]
+        y = inputs[:, 0] * (1 + 0.5 * rng.standard_t(3, 400))
+        sizes.append(fit(inputs, y, max_generations=30).formula_.size)
+    assert np.median(sizes) < 15
+
+
+def test_a_rare_category_keeps_its_term_and_numbers_stay_short():
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([rng.uniform(1, 2, 4000), np.arange(4000) % 1000 == 7])
+    y = 3 * inputs[:, 0] + 40 * inputs[:, 1] + 0.01 * rng.normal(size=4000)
+    formula = fit(inputs, y).formula_
+    assert formula.predict(inputs) == pytest.approx(y, abs=0.06)
+    assert len(str(formula)) < 30
+
+
 def test_no_member_of_the_front_has_a_pole_near_the_data():
     inputs = RNG.uniform(-1, 1, (300, 2))
     y = 1 / (inputs[:, 0] + 1.03) + np.log(1.01 - inputs[:, 1]) + 0.1 * NOISE[:300]

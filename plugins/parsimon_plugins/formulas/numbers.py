@@ -54,13 +54,14 @@ def shortest(tokens: Tokens, X: Array, allowed: float, for_a_node: float) -> Tok
         return tokens
     slopes = derivatives(tokens, X)
     units = np.sqrt(np.square(slopes).mean(axis=0))
-    if not (np.isfinite(units).all() and units.all()):
-        return tokens
+    unseen = ~np.isfinite(units) | (units == 0)  # these rows cannot tell what rounding would cost
+    values[unseen] = [_round(value, 6) for value in values[unseen]]
+    slopes[:, unseen], units[unseen] = 0, 1
     slopes /= units
     # The ridge keeps a number that the data leave open from moving far for another's sake.
     freedom = np.linalg.inv(slopes.T @ slopes / len(X) + 1e-7 * np.eye(len(values)))
     freedom /= np.outer(units, units)
-    loose = set(range(len(values)))
+    loose = set(np.flatnonzero(~unseen).tolist())
 
     def cost(i: int, value: float) -> float:
         return float((values[i] - value) ** 2 / max(freedom[i, i], 1e-300))

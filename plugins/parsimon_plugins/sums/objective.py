@@ -13,6 +13,7 @@ from parsimon_core.front import non_dominated
 from parsimon_plugins.sums.representation import Sums
 from parsimon_plugins.sums.reweighting import Reweighter
 from parsimon_plugins.sums.shrinkage import shrunken_sum
+from parsimon_plugins.sums.tails import tail_saving
 from parsimon_plugins.trees.genome import CONSTANT, Trees
 from parsimon_plugins.trees.losses import Squared
 from parsimon_plugins.trees.objective import TreeObjective
@@ -172,13 +173,29 @@ class LeastSquares(TreeObjective):
             final = self._refitted(pool.genomes, self._sums.rules["size"], FINAL_ROUNDS)
             pool = final.with_columns(description_length=pool["description_length"])
             self._train_on(self.max_rows)
-        lengths = pool["description_length"]
+        shortest = pool["description_length"].min()
+        lengths = self._wary_lengths(pool)
+        pool = pool.with_columns(description_length=lengths)
         with_care = (lengths == lengths.min()) | (pool.size > self._sums.max_size)
         front = self.printed(pool, with_care, loss=slice(None))
-        for rival in self._shrunken(lengths.min()):  # any that fit closer do so by overfitting
+        for rival in self._shrunken(shortest):  # any that fit closer do so by overfitting
             rival = self.printed(rival, np.ones(1, bool), loss=slice(None))
             front = non_dominated(Population.join([front.take(front.loss > rival.loss), rival]))
         return front
+
+    def _wary_lengths(self, pool: Population) -> Array:
+        """Description lengths for the final choice, in which fitting a few outliers earns little.
+
+        Where the shortest one's errors have long tails, it is compared with the smaller sums under
+        Student's t. Larger sums stay behind it.
+        """
+        lengths = pool["description_length"]
+        if self._reweighter or pool.loss[best := lengths.argmin()] == 0:
+            return lengths
+        errors = self._training.predict(pool.genomes) - self._training.target
+        saved = self._sums.rules["rows"] * tail_saving(errors, self._weights)
+        rivals = (pool.size < pool.size[best]) & (saved[best] > 0)
+        return lengths - rivals * (saved - saved[best])
 
     def _shrunken(self, to_beat: float) -> list[Population]:
         """Ridge regression, where rows are few for the columns and its description is shorter."""

@@ -1,7 +1,7 @@
 """Turn a tree's tokens into the shown formula: simplified, rounded, and as safe as before."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -40,37 +40,41 @@ class Printer:
                 totals.searchsorted(np.arange(0.5, SAMPLE_ROWS) / SAMPLE_ROWS * totals[-1])
             ]
         self.X, self.y = problem.X[sample], problem.y[sample]
-        self.noise, self.boxes = (
-            EXACT_FIT * problem.spread * problem.spread,
-            boxes(problem).tolist(),
-        )
+        self.noise = EXACT_FIT * problem.spread * problem.spread
+        self.boxes = boxes(problem).tolist()
+        # A rare category or a long tail may be missing from the sample, and its term must stay.
+        self.sparse = np.ptp(self.X, axis=0) < (problem.high - problem.low) / 2
+        self.ends = cache(lambda j: problem.X[[problem.X[:, j].argmin(), problem.X[:, j].argmax()]])
         self.simplify = partial(simplify, both_waves={"sin", "cos"} <= set(functions))
         self.dropping_cost = min(DROPPING_COST, 9 / len(rows))
 
     def tidy(self, tokens: Tokens, with_care: bool) -> Tokens:
         """Rounding each number by itself takes milliseconds, so it is done only `with_care`."""
         tokens = self.simplify(tokens)
-        values = compute(tokens, self.X)
+        rare = sorted({t for t in tokens if isinstance(t, int) and self.sparse[t]})
+        X = np.vstack([self.X, *map(self.ends, rare)]) if rare else self.X
+        values = compute(tokens, X)
         with np.errstate(all="ignore"):
+            squares = (values[: len(self.y)] - self.y) ** 2
             # The median is not swayed by outliers, and for normal errors this is their variance.
-            error = min(2.2 * np.median((values - self.y) ** 2), np.mean((values - self.y) ** 2))
+            error = min(2.2 * np.median(squares), np.mean(squares))
             safety = self.safety(tokens)
-            for rounded, allowed in self._options(tokens, float(error), with_care):
-                change = np.mean((compute(rounded, self.X) - values) ** 2)
+            for rounded, allowed in self._options(tokens, X, float(error), with_care):
+                change = np.mean((compute(rounded, X) - values) ** 2)
                 if change <= allowed and self.safety(rounded) >= safety:
                     return rounded
         return tokens
 
     def _options(
-        self, tokens: Tokens, error: float, with_care: bool
+        self, tokens: Tokens, X: Array, error: float, with_care: bool
     ) -> Iterator[tuple[Tokens, float]]:
         """Roundings, each with the mean square by which it may move the predictions."""
         floor = self.noise if error <= self.noise and len(tokens) > 1 else 0.0
         allowed = ROUNDING_COST * error + floor / 10
         for dropping in (self.dropping_cost * error + floor, 0.0) if with_care else ():
-            rounded = shortest(tokens, self.X, allowed, dropping)
+            rounded = shortest(tokens, X, allowed, dropping)
             if len(shorter := self.simplify(rounded)) < len(rounded):
-                yield shortest(shorter, self.X, allowed, 0.0), 4 * allowed + 3 * dropping
+                yield shortest(shorter, X, allowed, 0.0), 4 * allowed + 3 * dropping
             elif not dropping:
                 yield rounded, 2 * allowed
         yield from ((rounded, allowed) for rounded in roundings(tokens))
