@@ -74,6 +74,7 @@ parsimon.minimize(sum, [(0, 1)], stop=Outage(), max_generations=22, random_state
         }
     finally:
         server.terminate()
+        server.communicate()
     for label, taken in cases.items():
         row(label, f"{healthy:.3f}", f"{taken - healthy:+.3f}")
 
@@ -85,7 +86,7 @@ if __name__ == "__main__":
         header("Case", "Seconds without", "Added")
         minimize(sum, [(0, 1)], max_generations=1)
         short_fits("new store")
-        cost("Long formula fit", SymbolicRegressor(), 3500, 3)
+        cost("Long formula fit", SymbolicRegressor(stop=[], max_generations=400), 3500, 3)
         for _ in range(1000):
             minimize(sum, [(0, 1)], max_generations=5)
         short_fits("1,000 runs in the store")
