@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from parsimon_core.registry import registry
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own MLflow clients
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -205,7 +205,7 @@ def test_an_error_exits_with_1_and_no_traceback(python):
 
 
 def test_a_terminal_shows_a_bar_and_ctrl_c_keeps_the_best_so_far():
-    endless = Recipe.load("std-gp").replace(stop=[], max_generations=10**9)
+    endless = Recipe.load("std-gp").replace(stop=[], max_generations=10**9, max_time=60)
     endless.save("endless.toml")
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "parsimon", *FIT, "--recipe", "endless.toml", "--json"]
