@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,8 @@ EXAMPLES = {page.name: re.findall(r"```python\n(.*?)```", page.read_text(), re.S
 
 @pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
 def test_the_examples_run(page):
-    exec("\n".join(EXAMPLES[page]), {"__name__": "__main__"})
+    Path("examples.py").write_text("\n".join(EXAMPLES[page]))
+    runpy.run_path("examples.py", run_name="__main__")
 
 
 def test_every_built_in_is_in_the_manual():

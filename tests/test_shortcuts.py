@@ -27,6 +27,7 @@ SPLITTERS = [
     RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
     ShuffleSplit(3, train_size=0.5, test_size=0.3, random_state=0),
 ]
+PENALTY = "alpha" if hasattr(LogisticRegression(), "alpha") else "C"
 #: Each estimator with its parameters' ranges and the difference allowed.
 CASES = [
     (Ridge(), {"alpha": (0.01, 1e3)}, 1e-8),
@@ -34,7 +35,7 @@ CASES = [
     (KernelRidge(kernel="rbf"), {"alpha": (1e-3, 10), "gamma": (1e-3, 1)}, 1e-8),
     (Lasso(tol=1e-9, max_iter=10**5), {"alpha": (1e-3, 1)}, 1e-5),
     (ElasticNet(tol=1e-9, max_iter=10**5), {"alpha": (1e-3, 1), "l1_ratio": (0.1, 1)}, 1e-5),
-    (LogisticRegression(tol=1e-9, max_iter=1000), {"C": (0.01, 10)}, 1e-4),
+    (LogisticRegression(tol=1e-9, max_iter=1000), {PENALTY: (0.1, 10)}, 1e-4),
     (KNeighborsRegressor(weights="distance"), {"p": (1, 3)}, 1e-8),
     (KNeighborsClassifier(7), {"p": (1, 3)}, 1e-8),
 ]
@@ -55,7 +56,9 @@ def test_it_equals_scikit_learn(estimator, ranges, allowed, seed):
     if kind != "LinearRegression":
         plain[:, 1], plain[:, 2] = plain[:, 0], 0
     y = plain[:, 0] / plain[:, 0].std() + rng.normal(size=90)
-    y = np.where(y > 0, "yes", "no") if is_classifier(estimator) else y
+    several = rng.random() < 0.5
+    if is_classifier(estimator):
+        y = np.where(several & (np.arange(90) % 3 == 0), "maybe", np.where(y > 0, "yes", "no"))
     # Without a scaler, scikit-learn itself loses digits of distances and steps to an offset.
     offset = 1e4 if scaled or kind in ("Ridge", "LinearRegression", "Lasso", "ElasticNet") else 0
     X = plain + offset * rng.normal(size=8)
@@ -65,6 +68,7 @@ def test_it_equals_scikit_learn(estimator, ranges, allowed, seed):
         {f"{prefix}sample_weight": weights} if weighted else {}
     )
     scoring = rng.choice(FOR_CLASSES if is_classifier(estimator) else FOR_VALUES)
+    scoring = "roc_auc_ovr" if several and scoring == "roc_auc" else scoring
     problem = problem_for(model, X, y, metadata, cv=SPLITTERS[seed % 3], scoring=scoring)
     drawn = {
         prefix + name: float(np.exp(rng.uniform(*np.log(ends)))) for name, ends in ranges.items()
@@ -84,6 +88,18 @@ def test_it_equals_scikit_learn(estimator, ranges, allowed, seed):
     assert scores == pytest.approx(expected, rel=allowed, abs=allowed)
     if kind != "Lasso":  # whose weights on twin columns are not unique
         assert inner == pytest.approx(np.mean(inners), rel=100 * allowed, abs=allowed)
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+@pytest.mark.parametrize("name", sorted({"C", PENALTY}))
+def test_logistic_regression_is_searched_by_the_penalty_that_the_user_set(table, name):
+    X, y = table[0].to_numpy(), table[1] > table[1].median()
+    estimator = LogisticRegression(tol=1e-9, **{name: 5.0})
+    problem = problem_for(estimator, X, y, scoring="neg_log_loss")
+    assert list(problem.layout.parameters) == [name]
+    scores, _ = problem.family.fast_scorer(problem)(Candidate({}, np.ones(6, bool)))
+    expected = cross_val_score(estimator, X, y, scoring="neg_log_loss")
+    assert scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_ridge_on_more_columns_than_rows():

@@ -121,7 +121,9 @@ class Logistic(_Linear):
     shortcut = "logistic:LogisticShortcut"
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
-        return {"C": C}
+        # scikit-learn 1.10 has alpha, the inverse of C, and leaves C as a word unless it is set.
+        has_c = not isinstance(getattr(estimator, "C", ""), str)
+        return {"C": C} if has_c else {"alpha": Real(1e-3, 1e5, log=True)}
 
 
 class KernelRidge(SklearnFamily):

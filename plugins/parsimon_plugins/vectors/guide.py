@@ -7,7 +7,6 @@ and a hint for the rest. Guesses only decide what is tried: the objective scores
 
 from contextlib import suppress
 from functools import cached_property
-from numbers import Real
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -21,7 +20,7 @@ from parsimon_plugins.vectors.guide_data import GuideData, correlations
 from parsimon_plugins.vectors.least_squares import LinearFolds, Updates, new_scaler
 from parsimon_plugins.vectors.problem import ModelProblem, final_step
 from parsimon_plugins.vectors.representation import Candidate
-from parsimon_plugins.vectors.shortcuts.logistic import MOST_INPUTS, newton
+from parsimon_plugins.vectors.shortcuts.logistic import MOST_INPUTS, newton, penalty_of
 
 MOST_CHOSEN = 400  # a sweep's cost grows with the cube of this
 SHORTLIST = 64  # how many of the inputs that could be added are tried on the test rows
@@ -105,12 +104,8 @@ class Guide:
     def _penalty(self, candidate: Candidate) -> float | None:
         if self.family in ("linear", "lasso"):
             return 0.0
-        if not (name := "C" if self.logistic else "alpha" if self.family == "ridge" else None):
-            return None
-        value = candidate.parameters.get(self.prefix + name, getattr(self.estimator, name))
-        if not (isinstance(value, Real) and 0 < float(value) < np.inf):
-            return None
-        return 1 / float(value) if self.logistic else float(value)
+        known = self.logistic or self.family == "ridge"
+        return penalty_of(self.estimator, self.prefix, candidate) if known else None
 
     def _sweep(self, support: Array, penalty: float | None) -> Array:
         chosen, linear = support[self.data.owner].nonzero()[0], self.linear
