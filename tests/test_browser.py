@@ -100,6 +100,9 @@ def test_a_run_is_steered_in_the_page_and_its_copied_code_finds_the_same_formula
     def unfold(title):
         page.locator(".jupyter-widget-Collapse-header", has_text=title).click()
 
+    def open_kind(text):  # whose label has no-break spaces
+        kinds.select_option(label=kinds.get_by_text(text).text_content())
+
     def run_cell(code):
         page.locator(".jp-CodeCell .cm-content").last.fill(code)
         command(page, "notebook:run-cell-and-select-next")
@@ -116,10 +119,10 @@ def test_a_run_is_steered_in_the_page_and_its_copied_code_finds_the_same_formula
     generations = page.locator(".pm-parameter-max_generations input")
     generations.fill("100000")
     generations.press("Enter")
-    kinds.select_option(label=kinds.get_by_text("stop:").text_content())
+    open_kind("stop:")
     page.locator(".pm-kind-stop").get_by_title("Remove").click()
     expect(kinds).to_contain_text("• stop")
-    kinds.select_option(label="selection: proportional")
+    open_kind("selection: proportional")
     page.locator(".pm-kind-selection .pm-card select").select_option("rank")
     expect(kinds).to_contain_text("• selection: rank")
 

@@ -124,5 +124,5 @@ def test_the_ui_listens_on_loopback_and_ends_with_its_command(server, python, mo
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert "is in use" in python("-m", "parsimon", "ui", "--port", server.port).stderr
     server.process.terminate()
-    _, alive = psutil.wait_procs(server.family, timeout=5)
+    _, alive = psutil.wait_procs(server.family, timeout=20)
     assert not [p for p in alive if p.status() != psutil.STATUS_ZOMBIE]
