@@ -84,7 +84,7 @@ def test_odd_names_stay_text():
     formula = Formula((0, 1, "add", 2, "add", 3, "add", 4, "add"), numeric_columns(names))
     assert str(formula) == r"N + lambda + `a-b` + `flow (m³/h)` + `50% \input{x}_$`"
     assert {symbol.name for symbol in formula.sympy().free_symbols} == set(names)
-    assert r"\text{50\% \textbackslash{}input\{x\}\_\$}" in formula.latex()
+    assert r"{\text{50\% }{\backslash}\text{input\{x\}\_\$}}" in formula.latex()
 
 
 def test_predict_finds_columns_by_name_and_names_undefined_rows():

@@ -80,14 +80,13 @@ def to_latex(tokens: Tokens, names: Sequence[str]) -> str:
 def _latex_name(name: str) -> str:
     if indexed := re.fullmatch(r"([A-Za-z])([0-9]*)", name):
         return f"{indexed[1]}_{{{indexed[2]}}}" if indexed[2] else name
-    words = {"\\": "textbackslash", "^": "textasciicircum", "~": "textasciitilde"}
-    words |= {"<": "textless", ">": "textgreater"}
-
-    def escape(match: re.Match[str]) -> str:
-        return rf"\{words[match[0]]}{{}}" if match[0] in words else "\\" + match[0]
-
-    escaped = re.sub(r"[\\^~<>{}$&#%_]", escape, name)
-    return rf"\text{{{' '.join(escaped.split())}}}"
+    # MathJax 3 knows no macros for these in text, so they stand between pieces of text.
+    signs = {"\\": r"{\backslash}", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}"}
+    pieces = [
+        signs.get(piece) or r"\text{" + re.sub(r"[{}$&#%_]", r"\\\g<0>", piece) + "}"
+        for piece in re.findall(r"[\\^~<>]|[^\\^~<>]+", " ".join(name.split()))
+    ]
+    return pieces[0] if len(pieces) == 1 else "{" + "".join(pieces) + "}"
 
 
 def to_python(tokens: Tokens, inputs: Sequence[Input], name: str) -> str:
