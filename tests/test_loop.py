@@ -171,6 +171,10 @@ def test_a_steered_search_replays_from_its_saved_recipe(stop_after):
 def test_swaps_in_a_recipe_are_checked_first_and_survive_a_checkpoint():
     with pytest.raises(RecipeError, match="mutation 'hoist' needs 'trees'"):
         tours(swaps=[{"generation": 5, "mutation": "hoist"}])
+    with pytest.raises(RecipeError, match="selection"):
+        Recipe(swaps=[{"generation": 5, "selection": float("inf")}])
+    with pytest.raises(RecipeError, match="no setting 'self'"):
+        Recipe().replace(swaps=[{"generation": 5, "self": 1}])
     swaps = [{"generation": 2, "stop": "stagnation"}, {"generation": 6, "selection": "random"}]
     whole, broken, resumed = (tours(swaps=swaps) for _ in range(3))
     list(whole), list(itertools.islice(broken, 4))

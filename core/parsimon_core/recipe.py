@@ -49,7 +49,7 @@ class Settings(BaseModel):
 class Recipe:
     """Takes each of `Settings` and each kind as a keyword. A kind takes one component or a list."""
 
-    def __init__(self, **choices: Any) -> None:
+    def __init__(self, /, **choices: Any) -> None:
         valid = [*KINDS, *Settings.model_fields]
         for key in choices.keys() - valid:
             raise RecipeError(f"A recipe has no setting {key!r}; {suggest(key, valid)}")
@@ -58,6 +58,8 @@ class Recipe:
         if sum(map(len, self.components.values())) > MOST_COMPONENTS:
             raise RecipeError(f"A recipe holds at most {MOST_COMPONENTS:,} components.")
         self.settings = validated(Settings, given, "the recipe")
+        for swap in self.settings.swaps or ():
+            Recipe(**swap.model_extra or {})  # refuses what is no component or setting
 
     @classmethod
     def load(cls, source: "str | os.PathLike[str] | Recipe") -> "Recipe":
@@ -81,7 +83,7 @@ class Recipe:
             cause = cause[0].lower() + cause[1:] + ("" if isinstance(error, ParsimonError) else ".")
             raise RecipeError(f"Cannot use the recipe {str(path)!r}: {cause}") from None
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with changes; None changes nothing and `[]` empties a kind.
 
         Components that only a replaced one called go with it.
@@ -92,7 +94,7 @@ class Recipe:
             changed.components.pop(kind, None)
         return changed
 
-    def swapped(self, **changes: Any) -> Self:
+    def swapped(self, /, **changes: Any) -> Self:
         """`replace`, for a search that has begun."""
         for kind in changes.keys() & FIXED:
             raise RecipeError(f"The {kind} cannot change during a search.")
