@@ -3,7 +3,7 @@
     python run.py test [pytest's options]
     python run.py demo                      or any other command of `parsimon`
 
-It needs Python 3.11 to 3.13 and nothing else.
+It needs Python 3.14 or newer, and nothing else.
 """
 
 import hashlib
@@ -33,8 +33,8 @@ def set_up() -> None:
 
 
 def main(arguments: list[str]) -> None:
-    if sys.version_info[:2] < (3, 11):  # noqa: UP036
-        sys.exit("parsimon needs Python 3.11 or newer.")
+    if sys.version_info[:2] < (3, 14):  # noqa: UP036
+        sys.exit("parsimon needs Python 3.14 or newer.")
     set_up()
     command = [str(PYTHON), "-P", "-m", "parsimon", *arguments]
     if arguments[:1] == ["test"]:
