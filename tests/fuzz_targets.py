@@ -52,7 +52,7 @@ class Target:
             if rng.random() < 0.15:
                 del parent[key]
             return self.syntax[1](tree).encode()
-        except (ValueError, TypeError, IndexError, AttributeError, RecursionError):
+        except ValueError, TypeError, IndexError, AttributeError, RecursionError:
             return None
 
 

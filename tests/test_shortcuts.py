@@ -27,7 +27,6 @@ SPLITTERS = [
     RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
     ShuffleSplit(3, train_size=0.5, test_size=0.3, random_state=0),
 ]
-PENALTY = "alpha" if hasattr(LogisticRegression(), "alpha") else "C"
 #: Each estimator with its parameters' ranges and the difference allowed.
 CASES = [
     (Ridge(), {"alpha": (0.01, 1e3)}, 1e-8),
@@ -35,7 +34,7 @@ CASES = [
     (KernelRidge(kernel="rbf"), {"alpha": (1e-3, 10), "gamma": (1e-3, 1)}, 1e-8),
     (Lasso(tol=1e-9, max_iter=10**5), {"alpha": (1e-3, 1)}, 1e-5),
     (ElasticNet(tol=1e-9, max_iter=10**5), {"alpha": (1e-3, 1), "l1_ratio": (0.1, 1)}, 1e-5),
-    (LogisticRegression(tol=1e-9, max_iter=1000), {PENALTY: (0.1, 10)}, 1e-4),
+    (LogisticRegression(tol=1e-9, max_iter=1000), {"alpha": (0.1, 10)}, 1e-4),
     (KNeighborsRegressor(weights="distance"), {"p": (1, 3)}, 1e-8),
     (KNeighborsClassifier(7), {"p": (1, 3)}, 1e-8),
 ]
@@ -91,7 +90,7 @@ def test_it_equals_scikit_learn(estimator, ranges, allowed, seed):
 
 
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")
-@pytest.mark.parametrize("name", sorted({"C", PENALTY}))
+@pytest.mark.parametrize("name", ["alpha", "C"])
 def test_logistic_regression_is_searched_by_the_penalty_that_the_user_set(table, name):
     X, y = table[0].to_numpy(), table[1] > table[1].median()
     estimator = LogisticRegression(tol=1e-9, **{name: 5.0})

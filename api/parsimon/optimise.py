@@ -100,7 +100,7 @@ def _interval(given: Any) -> Real | Category:
         return given
     try:
         low, high = map(float, given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ParsimonError(
             f"Each bound must be two numbers, (low, high), not {given!r}."
         ) from None

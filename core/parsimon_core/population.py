@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 #: An array with one genome per row, or any batch with `len`, indexing and `np.concatenate`.
-Genomes: TypeAlias = Any
+type Genomes = Any
 
 #: The values of the `status` column. A bounded loss is a lower bound: the objective stopped early.
 EXACT, FAILED, BOUNDED = 0, 1, 2

@@ -62,7 +62,7 @@ class Recipe:
             Recipe(**swap.model_extra or {})  # refuses what is no component or setting
 
     @classmethod
-    def load(cls, source: "str | os.PathLike[str] | Recipe") -> "Recipe":
+    def load(cls, source: str | os.PathLike[str] | Recipe) -> Recipe:
         """The recipe with this name or in this TOML file, which may name a `base` to change."""
         if isinstance(source, Recipe):
             return source

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from traceback import walk_tb
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,9 +15,6 @@ from parsimon_core.component import Component
 from parsimon_core.errors import PluginError, PluginWarning, RecipeError, suggest
 from parsimon_core.hooks import plugin_manager
 from parsimon_core.kinds import KINDS
-
-T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
 
 REGISTERED = "parsimon.register"
 
@@ -93,7 +90,7 @@ class Registry:
                     f"`{frame.f_code.co_name}` with {type(error).__name__}: {error}"
                 ) from error
 
-    def find(self, kind: str, name: str, among: Mapping[str, T]) -> T:
+    def find[T](self, kind: str, name: str, among: Mapping[str, T]) -> T:
         if name not in among:
             skipped = "".join(f" ({sentence})" for sentence in self.broken)
             raise RecipeError(f"There is no {kind} {name!r}; {suggest(name, among)}{skipped}")
@@ -116,7 +113,7 @@ class Registry:
         return validated(component, parameters, f"the {kind} {name!r}")
 
 
-def validated(model: type[M], values: Mapping[str, Any], label: str) -> M:
+def validated[M: BaseModel](model: type[M], values: Mapping[str, Any], label: str) -> M:
     """`model(**values)`, with pydantic's first complaint as one sentence."""
     try:
         return model.model_validate(values)
@@ -136,7 +133,7 @@ def registry() -> Registry:
     return Registry()
 
 
-def register(component: type[T]) -> type[T]:
+def register[T](component: type[T]) -> type[T]:
     """Make a component known without packaging it, replacing any of its kind and name."""
     registry().add(component, REGISTERED)  # type: ignore[arg-type]
     return component

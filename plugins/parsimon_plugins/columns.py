@@ -100,7 +100,7 @@ class Encoding:
             named = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
             known = set(columns)
             valid = named and all(_is_valid(made) and made.column in known for made in inputs)
-        except (TypeError, KeyError, IndexError, OverflowError):
+        except TypeError, KeyError, IndexError, OverflowError:
             valid = False
         if not valid:
             raise ParsimonError("The model's description of its columns is damaged.")

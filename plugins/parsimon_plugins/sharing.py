@@ -6,13 +6,11 @@ Scattered data would not do: Dask thins that to one copy, and cancels its tasks 
 
 import weakref
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 from uuid import uuid4
 
-T = TypeVar("T")
 
-
-class Shared(Generic[T]):
+class Shared[T]:
     """Holds `value`. While joblib's backend is Dask it pickles as a name, and otherwise whole."""
 
     def __init__(self, value: T) -> None:

@@ -4,11 +4,10 @@ import sys
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from parsimon_plugins.sharing import Shared
 
-T = TypeVar("T")
 TASKS_PER_WORKER = 8  # calls vary in length, so a worker that is done early takes another task
 
 
@@ -16,11 +15,11 @@ class Failure(NamedTuple):
     reason: str
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: Exception) -> Failure:
         return cls(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}")
 
 
-class Workers(Generic[T]):
+class Workers[T]:
     """Calls one function. Each call has one BLAS thread, wherever it runs."""
 
     def __init__(self, function: Callable[[Any], T], n_jobs: int) -> None:
@@ -52,11 +51,11 @@ class Workers(Generic[T]):
         return [parts[i % n][i // n] for i in range(len(items))]
 
 
-def _task(function: Shared[Callable[[Any], T]], items: Sequence[Any]) -> list[T | Failure]:
+def _task[T](function: Shared[Callable[[Any], T]], items: Sequence[Any]) -> list[T | Failure]:
     return _call_each(function.value, items)
 
 
-def _call_each(function: Callable[[Any], T], items: Sequence[Any]) -> list[T | Failure]:
+def _call_each[T](function: Callable[[Any], T], items: Sequence[Any]) -> list[T | Failure]:
     answers: list[T | Failure] = []
     with one_thread():
         for item in items:

@@ -21,7 +21,7 @@ class TrackingError(Exception):
 class Channel:
     """One writer process, for one working folder and one set of MLflow variables."""
 
-    _current: "Channel | None" = None
+    _current: Channel | None = None
     _choosing = threading.Lock()
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Channel:
         weakref.finalize(self, _close, self.process, os.getpid())
 
     @classmethod
-    def current(cls) -> "Channel":
+    def current(cls) -> Channel:
         """The running writer, or a new one if the store is no longer the one that it opened."""
         with cls._choosing:
             if not (cls._current and cls._current._serves()):
@@ -77,7 +77,7 @@ def _setting() -> tuple[Any, ...]:
     return os.getpid(), Path.cwd(), {k: v for k, v in os.environ.items() if k.startswith("MLFLOW_")}
 
 
-def _close(process: "subprocess.Popen[bytes]", owner: int) -> None:
+def _close(process: subprocess.Popen[bytes], owner: int) -> None:
     if os.getpid() == owner:
         with suppress(OSError, subprocess.TimeoutExpired):
             process.communicate(timeout=2)

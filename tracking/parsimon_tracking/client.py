@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from filelock import FileLock
 
@@ -16,7 +16,7 @@ from parsimon_tracking.store import DEFAULT_FILE, DEFAULT_URI
 KEY, PARENT = "parsimon.key", "mlflow.parentRunId"
 
 #: A name, a step, a time in milliseconds and a value.
-Point: TypeAlias = tuple[str, int, int, float]
+type Point = tuple[str, int, int, float]
 
 
 @dataclass

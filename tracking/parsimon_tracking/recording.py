@@ -38,7 +38,7 @@ class Tracking:
     defer: list[dict[str, Any]] | None = None
 
     @classmethod
-    def of(cls, given: Any) -> "Tracking | None":
+    def of(cls, given: Any) -> Tracking | None:
         """The options that a `tracking=` value stands for, or None if it is off."""
         if isinstance(given, cls) and given.defer is not None:
             return given  # the caller has decided, whatever this worker's variables say

@@ -74,7 +74,7 @@ def _study(chosen: Sequence[Run], repeats: int) -> StudyReport:
 class MlflowPages:
     """`parsimon ui`, started when first needed and ended with the kernel."""
 
-    _server: "subprocess.Popen[str] | None" = None
+    _server: subprocess.Popen[str] | None = None
     _runs_page = ""
     _starting = threading.Lock()
 

@@ -71,5 +71,5 @@ def _slider(parameter: Parameter, value: Any) -> Any:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval(text.strip())
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text

@@ -33,7 +33,7 @@ def on_cluster(scheduler: str, n_workers: int) -> Iterator[None]:
             scheduler = stack.enter_context(cluster).scheduler_address
         try:
             stack.enter_context(Client(scheduler, timeout=10))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             address = without_credentials(scheduler)
             raise ParsimonError(f"No Dask scheduler answers at {address!r}.") from None
         stack.enter_context(joblib.parallel_config(backend="dask"))

@@ -150,7 +150,7 @@ class Study:
         try:
             outcome = json.loads(file.read_bytes())
             version = outcome.pop("format_version")
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise ParsimonError(f"{str(file)!r} is damaged; delete it to rerun it.") from None
         check_version(version, FORMAT_VERSION, repr(str(file)))
         return outcome

@@ -66,7 +66,7 @@ def _unpacked(data: bytes, suffix: str) -> bytes:
         return UNPACK[suffix](data) if suffix in UNPACK else data
     except ParsimonError:
         raise
-    except (OSError, EOFError, ValueError, RuntimeError, lzma.LZMAError, zlib.error, BadZipFile):
+    except OSError, EOFError, ValueError, RuntimeError, lzma.LZMAError, zlib.error, BadZipFile:
         raise ParsimonError(f"It is cut short, locked or not a {suffix} file.") from None
 
 
@@ -153,7 +153,7 @@ def _parquet(file: IO[bytes], reading: Reading) -> Grid:
 
     try:
         table = ParquetFile(pa.BufferReader(file.read())).read()
-    except (pa.ArrowException, OSError, ValueError):
+    except pa.ArrowException, OSError, ValueError:
         raise ParsimonError("It is cut short or not a Parquet file.") from None
     check_width(table.num_columns)
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in table.column_names]

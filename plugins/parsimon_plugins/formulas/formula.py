@@ -161,7 +161,7 @@ class Formula:
         try:
             content = json.loads(Path(path).read_bytes())
             version = content["format_version"]
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise ParsimonError(f"{str(path)!r} is not a model that parsimon saved.") from None
         check_version(version, FORMAT_VERSION, label)
         postfix, encoding = validated(_Stored, content, label).postfix, Encoding.from_json(content)

@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from parsimon_plugins.formulas.tokens import Tokens, fold
 
 #: Factors with their whole exponents. A factor is a column or a part that is not opened up,
 #: held as the `repr` of its tokens beside them, since the column 1 and the number 1.0 are equal.
-Product: TypeAlias = tuple[tuple[tuple[str, Tokens], int], ...]
+type Product = tuple[tuple[tuple[str, Tokens], int], ...]
 #: Each product's coefficient. The empty product holds the constant.
-Sum: TypeAlias = dict[Product, float]
+type Sum = dict[Product, float]
 
 
 def simplify(tokens: Tokens, both_waves: bool = False) -> Tokens:

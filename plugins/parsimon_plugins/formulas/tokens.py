@@ -1,7 +1,7 @@
 """A formula as a list of tokens, from which its text, predictions and exports all come."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from parsimon_core import Array
 MOST_TOKENS = 20_000
 ROWS_AT_ONCE = 16384  # keeps numpy's temporaries in the processor's cache
 
-T = TypeVar("T")
 
 #: A float is a number, an int the index of a column, a str one of `OPERATORS`.
-Token: TypeAlias = float | int | str
+type Token = float | int | str
 #: Tokens in postfix order: `2.5*x0 + 1` is `(2.5, 0, "multiply", 1.0, "add")`.
-Tokens: TypeAlias = tuple[Token, ...]
+type Tokens = tuple[Token, ...]
 
 
 class Operator(NamedTuple):
@@ -42,7 +41,7 @@ OPERATORS = {
 }
 
 
-def fold(tokens: Iterable[Token], leaf: Callable[[Any], T], apply: Callable[..., T]) -> T:
+def fold[T](tokens: Iterable[Token], leaf: Callable[[Any], T], apply: Callable[..., T]) -> T:
     """Reduce tokens from the leaves up, with `leaf(token)` and `apply(operator, *arguments)`."""
     stack: list[T] = []
     for token in tokens:

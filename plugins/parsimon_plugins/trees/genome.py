@@ -59,7 +59,7 @@ class Trees:
         return self.join(args[0]) if function is np.concatenate else NotImplemented
 
     @classmethod
-    def join(cls, parts: Sequence["Trees"]) -> Self:
+    def join(cls, parts: Sequence[Trees]) -> Self:
         """The batches end to end, in nodes of their own."""
         from parsimon_plugins.trees.kernels.shape import pack
 

@@ -121,7 +121,7 @@ class Logistic(_Linear):
     shortcut = "logistic:LogisticShortcut"
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
-        # scikit-learn 1.10 has alpha, the inverse of C, and leaves C as a word unless it is set.
+        # scikit-learn refuses alpha beside its inverse C, which is a word unless the user sets it.
         has_c = not isinstance(getattr(estimator, "C", ""), str)
         return {"C": C} if has_c else {"alpha": Real(1e-3, 1e5, log=True)}
 

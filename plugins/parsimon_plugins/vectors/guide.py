@@ -29,10 +29,10 @@ FOREST_ROWS = 1000
 #: The ridge of a model that names none, and the least of any, as shares of an input's variance.
 USUAL_RIDGE, LEAST_RIDGE = 1e-4, 1e-10
 
-_guides: WeakKeyDictionary[ModelProblem, "Guide"] = WeakKeyDictionary()
+_guides: WeakKeyDictionary[ModelProblem, Guide] = WeakKeyDictionary()
 
 
-def guide_of(problem: ModelProblem) -> "Guide":
+def guide_of(problem: ModelProblem) -> Guide:
     """One for all components of a search."""
     if problem not in _guides:
         _guides[problem] = Guide(problem)
