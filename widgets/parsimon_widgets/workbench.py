@@ -27,7 +27,7 @@ class Workbench(w.VBox):
     the target. `recipe` is the name or the TOML path to begin with. Each button is also a method.
     """
 
-    _open: ClassVar[WeakSet[Workbench]] = WeakSet()
+    _open: ClassVar[WeakSet[w.VBox]] = WeakSet()
 
     def __init__(
         self, X: Any = None, y: Any = None, *, recipe: str | os.PathLike[str] = "auto"
