@@ -85,7 +85,7 @@ def outcome(case, fitted, support):
 
 def tuned(case, support):
     """The linear model on these columns, with its penalty chosen on the same folds."""
-    grid = {"C": np.logspace(-5, 3, 9)} if case.classify else {"alpha": np.logspace(-5, 5, 11)}
+    grid = {"alpha": np.logspace(-3, 5, 9) if case.classify else np.logspace(-5, 5, 11)}
     search = GridSearchCV(estimator_for(case), grid, cv=case.cv, scoring=case.scoring)
     return search.fit(case.X[:, support], case.y).best_estimator_
 
@@ -108,11 +108,9 @@ def sequential(case, _):
 def lasso(case, _):
     model = LassoCV(cv=case.cv)
     if case.classify:
-        solver = "liblinear" if case.y.max() == 1 else "saga"
         model = LogisticRegressionCV(
-            Cs=np.logspace(-3, 2, 11),
+            alphas=np.logspace(3, -2, 11),
             l1_ratios=[1],
-            solver=solver,
             cv=case.cv,
             scoring=case.scoring,
             random_state=0,
@@ -125,7 +123,7 @@ def tpe(case, seconds):
     """Optuna on the same mask and range of the penalty, for as much CPU time as we took."""
     import optuna
 
-    name, low, high = ("C", 1e-5, 1e3) if case.classify else ("alpha", 1e-5, 1e5)
+    name, low, high = "alpha", 1e-3 if case.classify else 1e-5, 1e5
 
     def error(trial):
         model = estimator_for(case).set_params(

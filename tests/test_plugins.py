@@ -4,13 +4,16 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pytest
+from pydantic import Field
 
 import parsimon
 from helpers import QUICK
 from parsimon import PluginError, PluginWarning, SymbolicRegressor
+from parsimon.declarations import parameters
 from parsimon.reference import markdown
 
 TRUNCATION = '''
@@ -176,6 +179,35 @@ def test_the_reference_is_up_to_date():
     page = (Path(__file__).parents[1] / "docs/components.md").read_text("utf-8")
     assert page == markdown(), "run: parsimon plugins --markdown > docs/components.md"
     assert "| `size` | int ≥ 1, ≤ 1000 | `5` | How many take part in each tournament. |" in page
+    assert "| `gamma` | float ≥ 0 or 'adaptive' |" in page
+
+
+def test_a_parameter_may_be_declared_through_a_type_alias():
+    type Share = Annotated[float, Field(gt=0, le=1)]
+
+    class Some(parsimon.Selection):
+        share: Share = 0.5
+        other: Share | None = None
+
+    assert [p.allowed for p in parameters(Some)] == ["float > 0, ≤ 1", "float > 0, ≤ 1 or None"]
+
+
+def test_a_parameter_declared_in_a_notebook_keeps_its_help(python):
+    cell = """
+import parsimon
+from parsimon.declarations import parameters
+
+@parsimon.register
+class Some(parsimon.Selection):
+    share: float = 0.3
+    "The share that may breed."
+
+    def select(self, population, n, rng): ...
+
+print(parameters(Some)[0].help)
+"""
+    shell = "from IPython import InteractiveShell as S; S.instance().run_cell({!r})"
+    assert python("-c", shell.format(cell), IPYTHONDIR=".").stdout == "The share that may breed.\n"
 
 
 def test_registering_again_replaces(table):

@@ -1,9 +1,13 @@
 """What components declare, as plain values, for the reference, the listing and the workbench."""
 
+import ast
 import inspect
+import linecache
+import textwrap
 from dataclasses import dataclass
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from itertools import pairwise
+from types import NoneType
+from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -25,7 +29,12 @@ class Parameter:
     @property
     def allowed(self) -> str:
         """Such as "float > 0, ≤ 1"."""
+        origin, members = get_origin(self.type), get_args(self.type)
         kind = self.type.__name__ if type(self.type) is type else str(self.type)
+        if origin is Union:
+            kind = " or ".join(map(_allowed, members))
+        elif origin is list:
+            kind = f"list of {_allowed(members[0])}"
         limits = ", ".join(f"{BOUNDS[key]} {value:g}" for key, value in self.bounds.items())
         text = ", ".join(map(repr, self.choices)) or f"{kind.replace('typing.', '')} {limits}"
         return text.strip() + " or None" * self.optional
@@ -36,15 +45,43 @@ def summary(component: type) -> str:
 
 
 def parameters(model: type[BaseModel]) -> list[Parameter]:
-    return [_parameter(name, field) for name, field in model.model_fields.items()]
+    texts = _help_in_cell(model) if model.__module__ == "__main__" else {}
+    return [_parameter(n, field, texts.get(n, "")) for n, field in model.model_fields.items()]
 
 
-def _parameter(name: str, field: FieldInfo) -> Parameter:
-    kind: Any = field.annotation
+def _help_in_cell(model: Any) -> dict[str, str]:
+    """Parameters' docstrings. In a notebook only the methods know where the class's source is."""
+    functions = (inspect.unwrap(f) for f in vars(model).values() if inspect.isfunction(f))
+    files = [f.__code__.co_filename for f in functions if f.__module__ == "__main__"]
+    lines = (
+        linecache.getlines(files[0])[getattr(model, "__firstlineno__", 1) - 1 :] if files else []
+    )
+    try:
+        body = ast.parse(textwrap.dedent("".join(inspect.getblock(lines)))).body[0].body  # type: ignore[attr-defined]
+    except SyntaxError, IndexError, AttributeError:
+        return {}
+    texts = {}
+    for pair in pairwise(body):
+        match pair:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                texts[name] = text
+    return texts
+
+
+def _allowed(kind: Any) -> str:
+    return "None" if kind is NoneType else _parameter("", FieldInfo.from_annotation(kind)).allowed
+
+
+def _unaliased(kind: Any) -> Any:
+    return _unaliased(kind.__value__) if isinstance(kind, TypeAliasType) else kind
+
+
+def _parameter(name: str, field: FieldInfo, text: str = "") -> Parameter:
+    kind = _unaliased(field.annotation)
     constraints, members = list(field.metadata), get_args(kind)
-    optional = get_origin(kind) in (Union, UnionType) and len(members) == 2 and NoneType in members
+    optional = get_origin(kind) is Union and len(members) == 2 and NoneType in members
     if optional:
-        kind = next(member for member in members if member is not NoneType)
+        kind = _unaliased(next(member for member in members if member is not NoneType))
     if get_origin(kind) is Annotated:
         inner = FieldInfo.from_annotation(kind)
         kind, constraints = inner.annotation, constraints + inner.metadata
@@ -58,5 +95,5 @@ def _parameter(name: str, field: FieldInfo) -> Parameter:
         bounds={key: value for key, value in found if value is not None},
         required=field.is_required(),
         default=None if field.is_required() else field.get_default(call_default_factory=True),
-        help=" ".join((field.description or next(texts, "")).split()),
+        help=" ".join((field.description or next(texts, text)).split()),
     )
