@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import typing
 from pathlib import Path
 from typing import Annotated
 
@@ -190,6 +191,13 @@ def test_a_parameter_may_be_declared_through_a_type_alias():
         other: Share | None = None
 
     assert [p.allowed for p in parameters(Some)] == ["float > 0, ≤ 1", "float > 0, ≤ 1 or None"]
+
+
+def test_a_list_need_not_say_what_it_holds():
+    class Some(parsimon.Selection):
+        names: typing.List  # noqa: UP006
+
+    assert parameters(Some)[0].allowed == "List"
 
 
 def test_a_parameter_declared_in_a_notebook_keeps_its_help(python):

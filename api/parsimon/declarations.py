@@ -30,11 +30,12 @@ class Parameter:
     def allowed(self) -> str:
         """Such as "float > 0, ≤ 1"."""
         origin, members = get_origin(self.type), get_args(self.type)
-        kind = self.type.__name__ if type(self.type) is type else str(self.type)
         if origin is Union:
             kind = " or ".join(map(_allowed, members))
-        elif origin is list:
+        elif origin is list and members:
             kind = f"list of {_allowed(members[0])}"
+        else:
+            kind = self.type.__name__ if type(self.type) is type else str(self.type)
         limits = ", ".join(f"{BOUNDS[key]} {value:g}" for key, value in self.bounds.items())
         text = ", ".join(map(repr, self.choices)) or f"{kind.replace('typing.', '')} {limits}"
         return text.strip() + " or None" * self.optional
@@ -53,11 +54,12 @@ def _help_in_cell(model: Any) -> dict[str, str]:
     """Parameters' docstrings. In a notebook only the methods know where the class's source is."""
     functions = (inspect.unwrap(f) for f in vars(model).values() if inspect.isfunction(f))
     files = [f.__code__.co_filename for f in functions if f.__module__ == "__main__"]
-    lines = (
-        linecache.getlines(files[0])[getattr(model, "__firstlineno__", 1) - 1 :] if files else []
-    )
+    if not files:
+        return {}
+    lines = linecache.getlines(files[0])[getattr(model, "__firstlineno__", 1) - 1 :]
     try:
-        body = ast.parse(textwrap.dedent("".join(inspect.getblock(lines)))).body[0].body  # type: ignore[attr-defined]
+        cell: Any = ast.parse(textwrap.dedent("".join(inspect.getblock(lines))))
+        body = cell.body[0].body
     except SyntaxError, IndexError, AttributeError:
         return {}
     texts = {}

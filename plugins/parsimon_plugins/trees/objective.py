@@ -42,7 +42,7 @@ class TreeObjective(Objective):
         self._training_rows: Array
         self._training: Evaluator
 
-    def evaluator(self, rows: Array) -> Evaluator:
+    def evaluator(self, rows: Array) -> "Evaluator":
         from parsimon_plugins.trees.evaluator import Evaluator
 
         problem, trees = self._problem, self._trees
@@ -168,7 +168,7 @@ class Regression(TreeObjective):
 
     def _score(
         self,
-        evaluator: Evaluator,
+        evaluator: "Evaluator",
         rows: Array,
         trees: Trees,
         lines: tuple[Array | float, Array | float] | None,
