@@ -58,7 +58,7 @@ def test_it_returns_the_fewest_features_within_tolerance_in_any_units(table, rec
     assert len(chosen) == min(len(columns) for columns in scores if scores[columns] >= floor) < 6
     assert search.best_score_ == pytest.approx(scores[tuple(chosen)], rel=1e-9, abs=0)
     assert (search.transform(X) == X[chosen]).all(axis=None)
-    np.testing.assert_allclose(search.predict(X), ridge.fit(X[chosen], y).predict(X[chosen]), 1e-12)
+    assert (search.predict(X) == ridge.fit(X[chosen], y).predict(X[chosen])).all()
     assert search.front_["size"].is_unique
     assert search.front_.set_index("size").score[len(chosen)] == search.best_score_
 
@@ -274,12 +274,11 @@ def test_cv_results_and_a_classifiers_methods(table):
     best, chosen = results.iloc[search.best_index_], X.loc[:, search.support_]
     scores = cross_val_score(search.best_estimator_, chosen, y, scoring="neg_log_loss")
     assert best.filter(like="split").tolist() == pytest.approx(scores, abs=1e-6)
-    [(penalty, value)] = search.best_params_.items()
-    assert (best.mean_test_score, best[f"param_{penalty}"]) == (search.best_score_, value)
+    assert best.mean_test_score == search.best_score_
+    assert search.best_params_ == {"alpha": best.param_alpha}
     assert results.rank_test_score[results.mean_test_score.idxmax()] == 1
     for method in ("predict_proba", "predict_log_proba", "decision_function"):
-        expected = getattr(search.best_estimator_, method)(chosen)
-        assert getattr(search, method)(X) == pytest.approx(expected, rel=1e-12)
+        assert (getattr(search, method)(X) == getattr(search.best_estimator_, method)(chosen)).all()
     assert not hasattr(ParsimonySearchCV(Ridge()), "predict_proba")
 
 

@@ -34,7 +34,7 @@ CASES = [
     (KernelRidge(kernel="rbf"), {"alpha": (1e-3, 10), "gamma": (1e-3, 1)}, 1e-8),
     (Lasso(tol=1e-9, max_iter=10**5), {"alpha": (1e-3, 1)}, 1e-5),
     (ElasticNet(tol=1e-9, max_iter=10**5), {"alpha": (1e-3, 1), "l1_ratio": (0.1, 1)}, 1e-5),
-    (LogisticRegression(tol=1e-9, max_iter=1000), {"alpha": (0.1, 10)}, 1e-4),
+    (LogisticRegression(tol=1e-9, max_iter=1000), {"alpha": (0.1, 100)}, 1e-4),
     (KNeighborsRegressor(weights="distance"), {"p": (1, 3)}, 1e-8),
     (KNeighborsClassifier(7), {"p": (1, 3)}, 1e-8),
 ]
