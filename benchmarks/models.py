@@ -123,12 +123,11 @@ def tpe(case, seconds):
     """Optuna on the same mask and range of the penalty, for as much CPU time as we took."""
     import optuna
 
-    name, low, high = "alpha", 1e-3 if case.classify else 1e-5, 1e5
+    lowest = 1e-3 if case.classify else 1e-5
 
     def error(trial):
-        model = estimator_for(case).set_params(
-            **{name: trial.suggest_float(name, low, high, log=True)}
-        )
+        alpha = trial.suggest_float("alpha", lowest, 1e5, log=True)
+        model = estimator_for(case).set_params(alpha=alpha)
         on = [trial.suggest_categorical(f"x{j}", [False, True]) for j in range(case.X.shape[1])]
         if not any(on):
             return np.inf
@@ -143,7 +142,7 @@ def tpe(case, seconds):
         study.optimize(error, n_trials=1)
     best = study.best_params
     support = np.array([best[f"x{j}"] for j in range(case.X.shape[1])])
-    model = estimator_for(case).set_params(**{name: best[name]})
+    model = estimator_for(case).set_params(alpha=best["alpha"])
     return outcome(case, model.fit(case.X[:, support], case.y), support)
 
 
