@@ -3,7 +3,7 @@
     python run.py test [pytest's options]
     python run.py demo                      or any other command of `parsimon`
 
-It needs Python 3.14 or newer, and nothing else.
+It needs Python 3.14 and nothing else, or 3.15 and a C compiler.
 """
 
 import hashlib
