@@ -12,7 +12,7 @@ from parsimon_plugins.trees.primitives import Primitives
 
 MAX_WIDTH = 512  # rows in a block: a tree's buffers then fit in the first-level cache
 LANES = 64  # a block's width is a multiple of this, and its columns start on a cache line
-MAX_GROUP = 16  # trees that pass over the rows together
+GROUP_NODES = 2**19  # about the most nodes in the trees that share one program
 WORK_PER_THREAD = 1_000_000  # node-rows that repay waking a thread
 
 
@@ -72,10 +72,11 @@ class Evaluator:
         return blocks
 
     def _run(self, trees: Trees, scaling: bool, fits: Array, predictions: Array) -> None:
-        worth = int(trees.length.sum()) * len(self.target) // WORK_PER_THREAD
-        n_threads = max(1, min(self.n_jobs, worth))
-        # Several groups for each thread, so that they finish together.
-        group_size = min(MAX_GROUP, max(1, -(-len(trees) // (4 * n_threads))))
+        n_nodes = int(trees.length.sum())
+        n_threads = max(1, min(self.n_jobs, n_nodes * len(self.target) // WORK_PER_THREAD))
+        # A larger group shares more subtrees, but threads finish together only if they have several.
+        n_groups = max(1 + n_nodes // GROUP_NODES, 4 * n_threads if n_threads > 1 else 1)
+        group_size = max(1, -(-len(trees) // n_groups))
         arguments = (
             *(*trees.arrays, self.primitives.steps, self.primitives.first_step),
             *(self.blocks, self.target, self.totals, scaling, fits, predictions),

@@ -10,11 +10,10 @@ import numpy as np
 from numba.extending import intrinsic
 
 from parsimon_plugins.trees.kernels.jit import INTEGERS, REALS, TREES, at, helper, kernel
-from parsimon_plugins.trees.kernels.program import execute, translate, workspace
+from parsimon_plugins.trees.kernels.program import INSTRUCTION, OPERAND, execute, floats_at
 from parsimon_plugins.trees.kernels.shape import tree_at
+from parsimon_plugins.trees.kernels.translation import NONE, assign_buffers, link, mark_needed, translate
 from parsimon_plugins.trees.primitives import STEP
-
-BLOCKS_PER_TILE = 8  # a group of trees shares each tile of rows while that is in the cache
 
 #: What is known of one tree's outputs f. With d = f - `shift` (its first output, which keeps the
 #: variance from cancelling), `d`, `dd` and `dy` are the sums of d, d*d and d*y over the rows so
@@ -70,6 +69,48 @@ def _settle(fit: Any, n: int, y: float, yy: float, scaling: bool, final: bool) -
     fit.error = fit.slope * (fit.slope * spread - 2 * covariance) + yy - y * y / n + n * bias**2
 
 
+@helper()
+def _aligned(floats: Any) -> int:
+    """The address of the first cache line in an array that has 16 floats to spare."""
+    return (np.int64(floats.ctypes.data) + 63) & -64
+
+
+@helper()
+def _sweep(
+    program: Any, ends: Any, roots: Any, sources: Any, needed: Any,
+    blocks: Any, target: Any, totals: Any, scaling: bool, fits: Any, predictions: Any,
+) -> None:  # fmt: skip
+    """Run one group's program over the blocks, for as long as any of its trees is left."""
+    n_blocks, n_columns, width = blocks.shape
+    width = width // 64 * 64  # it already is; knowing so, the compiler drops the loops' tails
+    marked = 0
+    for block in range(n_blocks):
+        left = 0
+        for k in range(len(fits)):
+            fits[k].cut = not fits[k].error <= fits[k].bound
+            left += not fits[k].cut
+        if not left:
+            return
+        if left != marked:
+            mark_needed(roots, fits, sources, needed)
+            marked = left
+        first, last = block * width, min((block + 1) * width, len(target))
+        for k in range(len(fits)):
+            for i in range(ends[k], ends[k + 1]):
+                if needed[at(i)]:
+                    execute(program, i, i + 1, 4 * width * n_columns * block, width)
+            fit, outputs = fits[k], floats_at(program[at(roots[k])].out)
+            if predictions.shape[1]:
+                for i in range(last - first):
+                    predictions[at(k), at(first + i)] = outputs[i]
+            elif not fit.cut:
+                if block == 0:
+                    fit.shift = outputs[0]
+                _accumulate(fit, outputs, target[first:last])
+                y, yy = totals[block, 0], totals[block, 1]
+                _settle(fit, last, y, yy, scaling, block == n_blocks - 1)
+
+
 @kernel(
     *TREES,
     *(numba.from_dtype(STEP)[::1], INTEGERS),
@@ -92,36 +133,34 @@ def interpret(
 
     Threads share a batch by calling this together: each takes the next group that is not `claimed`.
     """
-    n_blocks, n_columns, width = blocks.shape
-    width = width // 64 * 64  # it already is; knowing so, the compiler drops the loops' tails
-    buffers, memory, stack, program = workspace(blocks, length, first_step, group_size)
-    ends = np.empty(group_size + 1, np.int64)
-    ends[0] = 0
+    width, most_steps = blocks.shape[2], 1
+    for symbol in range(len(first_step) - 1):
+        most_steps = max(most_steps, first_step[symbol + 1] - first_step[symbol])
+    ones = np.ones(width + 16, np.float32)
+    memory = (np.int64(blocks.ctypes.data), _aligned(ones), 4 * width)
     for _ in range(len(start)):
-        group = _claim(claimed, group_size)
-        members = min(group_size, len(start) - group)
-        if members <= 0:
+        first = _claim(claimed, group_size)
+        if first >= len(start):
             break
-        for k in range(members):
-            tree = tree_at(nodes, start, length, group + k)
-            ends[k + 1] = translate(tree, steps, first_step, memory, stack, program, ends[k])
-        for tile in range(0, n_blocks, BLOCKS_PER_TILE):
-            for k in range(members):
-                fit = fits[group + k]
-                for block in range(tile, min(tile + BLOCKS_PER_TILE, n_blocks)):
-                    if not fit.error <= fit.bound:
-                        fit.cut = True
-                        break
-                    offset = 4 * width * n_columns * block
-                    outputs = execute(program, ends[k], ends[k + 1], offset, width)
-                    first, last = block * width, min((block + 1) * width, len(target))
-                    if predictions.shape[1]:
-                        for i in range(last - first):
-                            predictions[at(group + k), at(first + i)] = outputs[i]
-                        continue
-                    if block == 0:
-                        fit.shift = outputs[0]
-                    _accumulate(fit, outputs, target[first:last])
-                    y, yy = totals[block, 0], totals[block, 1]
-                    _settle(fit, last, y, yy, scaling, block == n_blocks - 1)
-    buffers[0] = 0  # the program holds only their addresses, so keep them alive until here
+        last, n_nodes, slots = min(first + group_size, len(start)), 0, 2
+        for k in range(first, last):
+            n_nodes += length[k]
+        while slots <= n_nodes * most_steps:
+            slots *= 2
+        known, stack = np.full(slots, NONE, np.int32), np.empty(n_nodes + most_steps + 2, OPERAND)
+        program = np.empty(n_nodes * most_steps, INSTRUCTION)
+        ends, roots = np.empty(last - first + 1, np.int64), np.empty(last - first, np.int64)
+        ends[0] = end = 0
+        for k in range(last - first):
+            tree = tree_at(nodes, start, length, first + k)
+            end, roots[k] = translate(tree, steps, first_step, memory, stack, known, program, end)
+            ends[k + 1] = end
+        sources = np.empty((end, 2), np.int32)
+        count = assign_buffers(program, ends, roots, sources, np.empty(end, np.int32))
+        buffers = np.empty(count * width + 16, np.float32)
+        link(program, end, _aligned(buffers), 4 * width)
+        _sweep(
+            program, ends, roots, sources, np.empty(end, np.bool_),
+            blocks, target, totals, scaling, fits[first:last], predictions[first:last],
+        )  # fmt: skip
+        buffers[0] = ones[0]  # the program holds only their addresses, so keep them alive till here
