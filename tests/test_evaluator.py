@@ -148,3 +148,23 @@ def test_a_bound_cuts_only_trees_that_would_have_missed_it():
     assert early.bounded.sum() > 50
     assert not (full[early.bounded] <= bound).any()
     np.testing.assert_array_equal(early.loss[~early.bounded], full[~early.bounded])
+
+
+@given(seeds, st.sets(st.sampled_from(ALL_FUNCTIONS), min_size=1))
+def test_relatives_that_share_subtrees_score_as_each_does_alone(seed, functions):
+    """The bounds end some trees early, while others still need the subtrees that those began."""
+    X = np.random.default_rng(seed).uniform(1, 2, (1500, 3))
+    grower = {"name": "ptc2", "constant_range": 2}
+    search = tree_search(X, X[:, 0], seed=seed, function=sorted(functions), initialiser=grower)
+    shape, rng, trees = search.representation, search.rng, first_genomes(search, 4)
+    for _ in range(3):
+        parents = [trees[rng.integers(len(trees), size=30)] for _ in range(2)]
+        trees = search.recipe["crossover"][0].cross(*parents, shape, rng)
+    evaluator = Evaluator(lambda j: X[:, j], 3, rng.normal(size=1500), shape.primitives)
+    bounds, singles = rng.uniform(0, 2000, 30), [trees[[i]] for i in range(30)]
+    alone = [evaluator.fit(tree, None, bound) for tree, bound in zip(singles, bounds, strict=True)]
+    together = evaluator.fit(trees, None, bounds)
+    for name in together.dtype.names:
+        np.testing.assert_array_equal(together[name], np.concatenate(alone)[name])
+    outputs = np.concatenate([evaluator.predict(tree) for tree in singles])
+    np.testing.assert_array_equal(evaluator.predict(trees), outputs)

@@ -79,3 +79,16 @@ def test_point_mutation_changes_exactly_one_node():
     trees = first_genomes(search, 300)
     mutants = search.recipe["mutation"][0].mutate(trees, search.representation, search.rng)
     assert [(old != new).sum() for old, new in zip(trees, mutants, strict=True)] == [1] * 300
+
+
+def test_a_cut_is_uniform_among_the_subtrees_that_fit_and_knows_its_depth():
+    search = tree_search(X, X[:, 0])
+    leaf, add = (0, 0, 0, 1.0), (2, 2, 0, 0.0)
+    pair = [leaf, leaf, add]
+    trees = Trees.of([[*pair, *pair, leaf, add, add, *pair, add]] * 9000)
+    fitting = np.tile([3, 99, 99], (9000, 1))  # the three pairs, which guesses often miss
+    cuts, room = search.representation.pick(trees, search.rng, fitting, inner_share=1)
+    found = np.column_stack([cuts.start - trees.start, 15 - room[:, 1]])
+    places, counts = np.unique(found, axis=0, return_counts=True)
+    assert places.tolist() == [[0, 2], [3, 3], [9, 1]]  # the first node, and the ancestors
+    assert np.abs(counts - 3000).max() < 150

@@ -124,7 +124,9 @@ class Recipe:
         for part in self:
             if missing := part.needs - offered:
                 others = registry().components[part.kind].values()
-                fitting = [other.name for other in others if _could_work(other, offered)]
+                fitting = [
+                    o.name for o in others if o.name != part.name and _could_work(o, offered)
+                ]
                 raise RecipeError(
                     f"The {part} needs {listing(sorted(missing))}, which this search lacks"
                     + (f"; {listing(fitting, 20)} would fit." if fitting else ".")

@@ -74,7 +74,7 @@ class Evaluator:
     def _run(self, trees: Trees, scaling: bool, fits: Array, predictions: Array) -> None:
         n_nodes = int(trees.length.sum())
         n_threads = max(1, min(self.n_jobs, n_nodes * len(self.target) // WORK_PER_THREAD))
-        # A larger group shares more subtrees, but threads finish together only if they have several.
+        # A larger group shares more subtrees, but threads need several to finish together.
         n_groups = max(1 + n_nodes // GROUP_NODES, 4 * n_threads if n_threads > 1 else 1)
         group_size = max(1, -(-len(trees) // n_groups))
         arguments = (

@@ -104,7 +104,8 @@ class TreeRepresentation(Representation):
             *(*trees.arrays, self._outlines(trees), self.primitives.costs, self.limits),
             np.full((n, 3), 2**62) if fitting is None else fitting,
             *(mode if goals is None else kernels.FAIR, inner_share or 0.0),
-            *(trees.length if goals is None else goals, rng.random((n, 2)), picked, room),
+            trees.length if goals is None else goals,
+            *(rng.random((n, kernels.N_DRAWS)), picked, room),
         )
         return Trees(trees.nodes, picked[0], picked[1], trees.notes), room
 

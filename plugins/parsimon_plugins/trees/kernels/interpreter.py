@@ -12,7 +12,13 @@ from numba.extending import intrinsic
 from parsimon_plugins.trees.kernels.jit import INTEGERS, REALS, TREES, at, helper, kernel
 from parsimon_plugins.trees.kernels.program import INSTRUCTION, OPERAND, execute, floats_at
 from parsimon_plugins.trees.kernels.shape import tree_at
-from parsimon_plugins.trees.kernels.translation import NONE, assign_buffers, link, mark_needed, translate
+from parsimon_plugins.trees.kernels.translation import (
+    NONE,
+    assign_buffers,
+    link,
+    mark_needed,
+    translate,
+)
 from parsimon_plugins.trees.primitives import STEP
 
 #: What is known of one tree's outputs f. With d = f - `shift` (its first output, which keeps the

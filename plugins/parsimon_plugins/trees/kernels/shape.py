@@ -68,13 +68,14 @@ def first_malformed(nodes: Any, start: Any, length: Any, arities: Any, n_columns
     for k in range(len(start)):
         if start[k] < 0 or start[k] + length[k] > len(nodes):
             return k
-        height, sound = 0, True
-        for i in range(length[k]):
-            node = nodes[at(start[k] + i)]
-            known = (node.symbol >= 0) & (node.symbol < len(arities))
-            height += 1 - node.arity
-            sound &= known & (arities[at(node.symbol * known)] == node.arity) & (height > 0)
-            sound &= (node.column >= 0) & (node.column < n_columns)
-        if height != 1 or not sound:
+        spare = faults = 0  # `faults` turns negative with anything that is or-ed into it
+        for i in range(start[k], start[k] + length[k]):
+            node = nodes[at(i)]
+            if at(node.symbol) >= at(len(arities)) or arities[at(node.symbol)] != node.arity:
+                return k
+            spare -= node.arity
+            faults |= spare | node.column | (n_columns - 1 - node.column)
+            spare += 1
+        if spare != 1 or faults < 0:
             return k
     return -1

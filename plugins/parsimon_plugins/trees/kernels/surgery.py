@@ -22,6 +22,8 @@ TABLE = numba.int64[:, ::1]
 
 #: How `pick` draws among the subtrees that fit.
 BY_KIND, NO_CONSTANT, FAIR = range(3)
+#: The random numbers for one pick: two, and the rest to guess with.
+N_DRAWS = 8
 
 
 @helper()
@@ -43,6 +45,24 @@ def _fair(shapes: Any, found: Any, count: int, goal: int, draw: float) -> int:
     return kept
 
 
+@helper()
+def _qualifies(node: Any, shape: Any, most: Any, mode: int, inner: bool) -> bool:
+    fits = (shape.length <= most[0]) & (shape.depth <= most[1]) & (shape.cost <= most[2])
+    if mode == BY_KIND:
+        return fits & ((shape.length > 1) == inner)
+    return fits & (mode == FAIR or node.symbol != CONSTANT)
+
+
+@helper()
+def _ancestors(shapes: Any, n: int, node: int) -> int:
+    """How many steps lead down to the node from the root of a tree of n nodes."""
+    above, steps = n - 1, 0
+    while above != node:
+        left = above - 1 - shapes[at(above)].length
+        above, steps = left if node <= left else above - 1, steps + 1
+    return steps
+
+
 @kernel(
     *(*TREES, SHAPES, INTEGERS, LIMITS),
     *(TABLE, numba.int64, numba.float64, INTEGERS, DRAWS, TABLE, TABLE),
@@ -62,33 +82,31 @@ def pick(
     for k in range(len(start)):
         tree, n, count = tree_at(nodes, start, length, k), length[k], 0
         outline(nodes, start[k], start[k] + n, costs, outlines)
-        shapes = outlines[start[k] :]
-        max_length, max_depth, max_cost = fitting[k, 0], fitting[k, 1], fitting[k, 2]
+        shapes, most = outlines[start[k] :], (fitting[k, 0], fitting[k, 1], fitting[k, 2])
         inner = draws[k, 0] < inner_share
+        # A lucky guess is as uniform as a draw from the list of all, and saves making that list.
+        for guess in range(2, draws.shape[1] if n and mode != FAIR else 0):
+            i = int(draws[k, guess] * n)
+            if _qualifies(tree[at(i)], shapes[at(i + 1)], most, mode, inner):
+                found[0], count = i, 1
+                break
         for _ in range(2):  # the other kind, if the first has none
-            for i in range(n):
-                shape = shapes[at(i + 1)]
-                fits = (shape.length <= max_length) & (shape.depth <= max_depth)
-                if mode == BY_KIND:
-                    fits &= (shape.length > 1) == inner
-                elif mode == NO_CONSTANT:
-                    fits &= tree[at(i)].symbol != CONSTANT
-                found[at(count)] = i
-                count += fits & (shape.cost <= max_cost)
             if count:
                 break
+            for i in range(n):
+                found[at(count)] = i
+                count += _qualifies(tree[at(i)], shapes[at(i + 1)], most, mode, inner)
             inner = not inner
         if mode == FAIR:
             count = _fair(shapes, found, count, goals[k], draws[k, 0])
         picked[0, k], picked[1, k] = start[k], 0
         room[k, 0], room[k, 1], room[k, 2] = 0, 0, 0
         if count:
-            root, ancestors = found[int(draws[k, 1] * count)], 0
-            for i in range(root + 1, n):
-                ancestors += i - shapes[at(i + 1)].length < root
+            root = found[int(draws[k, 1] * count)]
             shape = shapes[root + 1]
             picked[0, k], picked[1, k] = start[k] + root + 1 - shape.length, shape.length
-            room[k, 0], room[k, 1] = limits[0] - n + shape.length, limits[1] - ancestors
+            room[k, 0] = limits[0] - n + shape.length
+            room[k, 1] = limits[1] - _ancestors(shapes, n, root)
             room[k, 2] = limits[2] - shapes[n].cost + shape.cost
 
 
