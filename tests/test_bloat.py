@@ -85,9 +85,13 @@ def test_a_pruned_mask_loses_up_to_the_share_but_no_kept_or_last_feature():
     assert valid.tolist() == [True] * 300 + [False]
 
 
-@pytest.mark.parametrize("name", ["static_limit", "dynamic_limit"])
-def test_limits_start_above_the_trees_and_cut_full_masks_down(table, name):
-    trees = tree_search(*table, bloat_control=name, population_size=200, max_generations=8)
+@pytest.mark.parametrize(
+    ("name", "options"), [("static_limit", {}), ("dynamic_limit", {"lower_gain": 1e9})]
+)
+def test_limits_start_above_the_trees_and_cut_full_masks_down(table, name, options):
+    """A limit that may fall can do so within a generation, and the history then lacks its peak."""
+    limit = {"name": name, **options}
+    trees = tree_search(*table, bloat_control=limit, population_size=200, max_generations=8)
     masks = mask_search(lambda c: 1 - 1e-4 * c.support.sum(), bloat_control=name, max_generations=8)
     for search, first in ((trees, 8), (masks, 3)):
         control, highest = search.recipe["bloat_control"][0], 0
