@@ -330,3 +330,15 @@ def test_the_plots_show_the_front_and_name_the_features(table):
         (figure := plot(search)).savefig("figure.svg")
         labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
         assert set(labels[: search.support_.sum()]) == set(search.get_feature_names_out())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rows", "patience"),
+    [(DecisionTreeRegressor(), n, idle) for n, idle in ((200, 12), (800, 6), (4000, 4))]
+    + [(Ridge(), 4000, 12)],
+)
+def test_a_nonlinear_search_on_many_rows_is_less_patient(estimator, rows, patience):
+    X = np.random.default_rng(0).integers(2, size=(rows, 1))  # so that the choice cannot change
+    stop = {"name": "same_choice", "patience": 12, "rows": 400}
+    search = ParsimonySearchCV(estimator, space={}, stop=stop, population_size=2).fit(X, X[:, 0])
+    assert (search.stop_reason_, len(search.history_)) == ("same_choice", 1 + patience)

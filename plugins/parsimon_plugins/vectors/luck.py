@@ -11,6 +11,7 @@ from parsimon_plugins.vectors.metrics import error_of, power_of, usual_spread
 from parsimon_plugins.vectors.problem import ModelProblem
 
 NEGLIGIBLE = 1e-4  # of the front's range of errors, for data with no noise
+LEAST_PATIENCE = 4
 
 
 class SimplestBeyondLuck(Choice):
@@ -27,9 +28,9 @@ class SimplestBeyondLuck(Choice):
 
     caution: Annotated[float, Field(ge=0, le=10)] = 1.0
     """The weight of the allowance for luck; 1 is the criterion's own."""
-    standard_errors: Annotated[float, Field(ge=0)] = 0.5
+    standard_errors: Annotated[float, Field(ge=0)] = 0.25
     """The further loss that a simpler model may cost, in standard errors over the folds."""
-    most: Annotated[float, Field(ge=0)] = 0.015
+    most: Annotated[float, Field(ge=0)] = 0.005
     """The limit of that further loss, as a share of the error, where the scorer has a name."""
 
     def start(self, search: Search) -> None:
@@ -79,7 +80,8 @@ class SimplestBeyondLuck(Choice):
 class SameChoice(Stop):
     """End when the model that would be returned has stopped getting better or smaller.
 
-    With many columns the lowest loss goes on falling by luck long after that.
+    With many columns the lowest loss goes on falling by luck long after that. With many rows the
+    scores are steady and the choice settles early, while each generation can take minutes.
     """
 
     name = "same_choice"
@@ -87,6 +89,15 @@ class SameChoice(Stop):
 
     patience: Annotated[int, Field(ge=1)] = 40
     """For how many generations it may stay as it is."""
+    rows: Annotated[int, Field(ge=1)] | None = None
+    """Past this many rows, the patience with a nonlinear model shrinks in proportion, down to 4."""
+
+    def start(self, search: Search) -> None:
+        self._patience, problem = self.patience, search.problem
+        costly = isinstance(problem, ModelProblem) and not getattr(problem.family, "linear", False)
+        if self.rows and costly:
+            shrunk = self.patience * self.rows // len(cast(ModelProblem, problem).y)
+            self._patience = min(self.patience, max(LEAST_PATIENCE, shrunk))
 
     def reason(self, search: Search) -> str | None:
         state = self.state
@@ -95,10 +106,10 @@ class SameChoice(Stop):
             state.update(loss=loss, size=size, idle=0)
         else:
             state["idle"] += 1
-        return self.name if state["idle"] >= self.patience else None
+        return self.name if state["idle"] >= self._patience else None
 
     def progress(self) -> float:
-        return self.state.get("idle", 0) / self.patience
+        return self.state.get("idle", 0) / self._patience
 
 
 def _log_mean(a: float, b: float) -> float:
