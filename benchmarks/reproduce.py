@@ -5,16 +5,20 @@ after changing the code. Each experiment also leaves its study's report there, a
 """
 
 import argparse
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import RepeatedKFold
+from sklearn.metrics import r2_score
+from sklearn.model_selection import RepeatedKFold, train_test_split
 
+import peers
 from common import header, row
 from parsimon import ParsimonySearchCV, Real, Recipe, Study, StudyReport, SymbolicRegressor
 from parsimon.studies.statistics import compare
@@ -121,6 +125,24 @@ def bloat(bench: Bench) -> None:
     print_formulas(bench.study("bloat", SymbolicRegressor(), recipes, sets, 30, resplit=False))
 
 
+def speed(bench: Bench) -> None:
+    """`bcs-gp` as it ships, beside Operon's 10 s. It needs pyoperon and an idle machine."""
+    X, y = (part.to_numpy() for part in bench.load("regression/tower"))
+    model = SymbolicRegressor(recipe="bcs-gp", n_jobs=1, tracking=False)
+    clone(model).set_params(population_size=10, max_generations=2).fit(X, y)  # loads the kernels
+    header("Seed", "Seconds", "Generations", "Million trees", "Test R2", "Operon's")
+    for seed in range(bench.runs or (2 if bench.quick else 5)):
+        X_fit, X_test, y_fit, y_test = train_test_split(X, y, random_state=seed)
+        began = time.perf_counter()
+        model.set_params(random_state=seed).fit(X_fit, y_fit)
+        seconds = time.perf_counter() - began
+        operon = peers.standardised(peers.operon)(X_fit, y_fit, seed, 10)
+        row(
+            *(seed, f"{seconds:.1f}", len(model.history_), f"{model.n_evaluations_ / 1e6:.1f}"),
+            *(f"{r2_score(y_test, each.predict(X_test)):.3f}" for each in (model, operon)),
+        )
+
+
 def tecator(bench: Bench) -> None:
     search, sets = slides("tables 2-4"), ["paper/tecator"]
     print_searches(bench.study("tecator", search, ["hyb-parsimony"], sets, 5, test_size=0))
@@ -177,6 +199,7 @@ def crossed_trees(bench: Bench) -> None:
 
 GROUPS: dict[str, list[Callable[[Bench], None]]] = {
     "gp": [bloat],
+    "speed": [speed],
     "slides": [tecator, swarms, table1, gamma],
     "crossed": [crossed_masks, crossed_trees],
 }

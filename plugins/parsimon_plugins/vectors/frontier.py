@@ -50,6 +50,7 @@ class Frontier(Scheme):
             while again.any():
                 genomes = mutate(genomes, again, search, rng)
                 again &= rng.random(size) < self.repeat_rate
+            genomes = np.concatenate([self.heirs(search, vectors)[: size // 8], genomes])[:size]
         children = search.evaluate(genomes, self.bounds(vectors.size(genomes), pool, search))
         children = search.admit(children.take(children["status"] != BOUNDED))
         everyone = self.distinct(Population.join([pool, children]), vectors)
@@ -64,6 +65,13 @@ class Frontier(Scheme):
         genomes, n = seeds.genomes.copy(), vectors.n_parameters
         jitter = 0.04 * rng.normal(size=(len(genomes), n)) * vectors.ordered[:n]
         genomes[:, :n] = genomes[seeds.loss.argmin(), :n] + jitter
+        return genomes
+
+    def heirs(self, search: Search, vectors: Vectors) -> Array:
+        """The two next smaller masks with the favoured parameters, which may be all they lack."""
+        n = vectors.n_parameters
+        genomes = search.front.genomes[search.front.size < search.best.size[0]][::-1][: 2 * bool(n)]
+        genomes[:, :n] = search.best.genomes[0, :n]
         return genomes
 
     def distinct(self, population: Population, vectors: Vectors) -> Population:
