@@ -76,7 +76,7 @@ def _settle(fit: Any, n: int, y: float, yy: float, scaling: bool, final: bool) -
 
 
 @helper()
-def _aligned(floats: Any) -> int:
+def _aligned(floats: Any) -> Any:
     """The address of the first cache line in an array that has 16 floats to spare."""
     return (np.int64(floats.ctypes.data) + 63) & -64
 
