@@ -59,7 +59,7 @@ def test_each_component_changes_the_search_or_is_refused_with_a_reason(name):
         for component in components.keys() - {n for k, n in own if k == kind}:
             given = [{"name": component, **PARAMETERS.get(component, {})}]
             given += base[kind] if kind in STACKED else ()
-            for seed in range(12):
+            for seed in range(60):  # a run this short often ends before a component has had its say
                 trace = Trace()
                 try:
                     mixed = traced(estimator, base.replace(**{kind: given}), seed, trace)
