@@ -8,6 +8,7 @@ import argparse
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import RepeatedKFold, train_test_split
 
 import peers
-from common import header, row
+from common import header, kept, row
 from parsimon import ParsimonySearchCV, Real, Recipe, Study, StudyReport, SymbolicRegressor
 from parsimon.studies.statistics import compare
 
@@ -130,16 +131,26 @@ def speed(bench: Bench) -> None:
     X, y = (part.to_numpy() for part in bench.load("regression/tower"))
     model = SymbolicRegressor(recipe="bcs-gp", n_jobs=1, tracking=False)
     clone(model).set_params(population_size=10, max_generations=2).fit(X, y)  # loads the kernels
-    header("Seed", "Seconds", "Generations", "Million trees", "Test R2", "Operon's")
-    for seed in range(bench.runs or (2 if bench.quick else 5)):
+
+    def measure(seed: int) -> dict[str, Any]:
         X_fit, X_test, y_fit, y_test = train_test_split(X, y, random_state=seed)
         began = time.perf_counter()
         model.set_params(random_state=seed).fit(X_fit, y_fit)
         seconds = time.perf_counter() - began
         operon = peers.standardised(peers.operon)(X_fit, y_fit, seed, 10)
+        return {
+            "seconds": seconds,
+            "generations": len(model.history_),
+            "trees": model.n_evaluations_,
+            "r2": [r2_score(y_test, each.predict(X_test)) for each in (model, operon)],
+        }
+
+    header("Seed", "Seconds", "Generations", "Million trees", "Test R2", "Operon's")
+    for seed in range(bench.runs or (2 if bench.quick else 5)):
+        run = kept(bench.out / f"speed-{seed}.json", partial(measure, seed))
         row(
-            *(seed, f"{seconds:.1f}", len(model.history_), f"{model.n_evaluations_ / 1e6:.1f}"),
-            *(f"{r2_score(y_test, each.predict(X_test)):.3f}" for each in (model, operon)),
+            *(seed, f"{run['seconds']:.1f}", run["generations"], f"{run['trees'] / 1e6:.1f}"),
+            *(f"{r2:.3f}" for r2 in run["r2"]),
         )
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from helpers import build, first_genomes, mask_search, population, tree_search
 from parsimon import Population, RecipeError, Trees
+from parsimon_plugins.bloat.limits import DynamicLimit
 from parsimon_plugins.formulas.formula import Formula, numeric_columns
 from parsimon_plugins.trees.objective import Regression
 from parsimon_plugins.vectors.genes import Layout
@@ -85,19 +86,26 @@ def test_a_pruned_mask_loses_up_to_the_share_but_no_kept_or_last_feature():
     assert valid.tolist() == [True] * 300 + [False]
 
 
-@pytest.mark.parametrize(
-    ("name", "options"), [("static_limit", {}), ("dynamic_limit", {"lower_gain": 1e9})]
-)
-def test_limits_start_above_the_trees_and_cut_full_masks_down(table, name, options):
-    """A limit that may fall can do so within a generation, and the history then lacks its peak."""
-    limit = {"name": name, **options}
-    trees = tree_search(*table, bloat_control=limit, population_size=200, max_generations=8)
+@pytest.mark.parametrize("name", ["static_limit", "dynamic_limit"])
+def test_limits_start_above_the_trees_and_cut_full_masks_down(monkeypatch, table, name):
+    limits, admit = [], DynamicLimit.admit
+
+    def one_by_one(self, children, search, rng):  # the history lacks a peak within a generation
+        verdicts = []
+        for i in range(len(children)):
+            verdicts += admit(self, children.take([i]), search, rng).tolist()
+            limits.append(self.state.get("limit", 0))
+        return np.array(verdicts)
+
+    monkeypatch.setattr(DynamicLimit, "admit", one_by_one)
+    trees = tree_search(*table, bloat_control=name, population_size=200, max_generations=8)
     masks = mask_search(lambda c: 1 - 1e-4 * c.support.sum(), bloat_control=name, max_generations=8)
     for search, first in ((trees, 8), (masks, 3)):
-        control, highest = search.recipe["bloat_control"][0], 0
+        control = search.recipe["bloat_control"][0]
+        limits.clear()
         for generation in search:
-            highest = max(highest, generation.metrics[name])
-            assert control.of(generation.population, search).max() <= highest
+            limits.append(generation.metrics[name])
+            assert control.of(generation.population, search).max() <= max(limits)
         assert search.history[0][name] == first
     assert masks.best.size[0] == 3
 
