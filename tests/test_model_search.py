@@ -11,6 +11,7 @@ from scipy import sparse, stats
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
@@ -24,6 +25,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -334,11 +336,35 @@ def test_the_plots_show_the_front_and_name_the_features(table):
 
 @pytest.mark.parametrize(
     ("estimator", "rows", "patience"),
-    [(DecisionTreeRegressor(), n, idle) for n, idle in ((200, 12), (800, 6), (4000, 4))]
-    + [(Ridge(), 4000, 12)],
+    [(DummyRegressor(), n, idle) for n, idle in ((200, 12), (600, 8), (4000, 6))]
+    + [(DecisionTreeRegressor(), 2400, 8), (Ridge(), 4000, 12)],
 )
 def test_a_nonlinear_search_on_many_rows_is_less_patient(estimator, rows, patience):
     X = np.random.default_rng(0).integers(2, size=(rows, 1))  # so that the choice cannot change
     stop = {"name": "same_choice", "patience": 12, "rows": 400}
     search = ParsimonySearchCV(estimator, space={}, stop=stop, population_size=2).fit(X, X[:, 0])
     assert (search.stop_reason_, len(search.history_)) == ("same_choice", 1 + patience)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rows", "brood"),
+    [(DecisionTreeRegressor(), n, brood) for n, brood in ((1600, 40), (3200, 20), (8000, 12))]
+    + [(Ridge(), 4000, 40)],
+)
+def test_a_nonlinear_search_on_many_rows_has_small_generations(estimator, rows, brood):
+    X = np.random.default_rng(0).normal(size=(rows, 5))
+    search = ParsimonySearchCV(estimator, max_generations=3, random_state=0).fit(X, X[:, 0])
+    assert search.history_["evaluations"].diff().tolist()[1:] == [brood, brood]
+    assert 0.7 * brood < (search.cv_results_["generation"] == 0).sum() <= brood
+
+
+@pytest.mark.parametrize("prefix", ["", "svr__"])
+def test_most_seeds_of_a_nonlinear_model_start_near_its_own_settings(prefix):
+    X = np.random.default_rng(0).normal(size=(60, 30))
+    estimator = make_pipeline(StandardScaler(), SVR(C=0.01)) if prefix else SVR(C=0.01)
+    search = ParsimonySearchCV(estimator, max_generations=1, random_state=0).fit(X, X[:, 0])
+    tried = pd.DataFrame(search.cv_results_["params"])
+    sizes = search.cv_results_["n_features"]
+    near = np.abs(np.log10([tried[prefix + "C"] / 0.01, tried[prefix + "gamma"] * sizes])) < 1
+    assert near.all(axis=0).mean() > 0.55
+    assert np.ptp(np.log10(tried[prefix + "C"])) > 5  # the others still cover the range

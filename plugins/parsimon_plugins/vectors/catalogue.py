@@ -7,8 +7,19 @@ from parsimon_plugins.vectors import (
     luck,
     operators,
     representation,
+    seeds,
     stepwise,
     swarm,
 )
 
-MODULES = (cross_validation, families, swarm, operators, representation, frontier, stepwise, luck)
+MODULES = (
+    cross_validation,
+    families,
+    swarm,
+    operators,
+    representation,
+    frontier,
+    seeds,
+    stepwise,
+    luck,
+)

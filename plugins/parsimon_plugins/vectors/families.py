@@ -35,6 +35,8 @@ class SklearnFamily(Model):
     shortcut: ClassVar[str | None] = None
     #: Whether a linear model can tell which features suit it.
     linear: ClassVar[bool] = False
+    #: What a row counts for, where a search tries fewer candidates on many rows.
+    row_cost: ClassVar[float] = 1.0
 
     def build(self, classify: bool) -> Any:
         from sklearn.pipeline import Pipeline
@@ -58,6 +60,10 @@ class SklearnFamily(Model):
             for path in paths
         )
 
+    def rules_of_thumb(self, estimator: Any, features: int) -> Mapping[str, float]:
+        """Good first values for searched settings that the estimator does not give as numbers."""
+        return {}
+
     def fast_scorer(self, problem: Any) -> Callable[..., Any] | None:
         if not self.shortcut:
             return None
@@ -65,7 +71,7 @@ class SklearnFamily(Model):
 
 
 class _Linear(SklearnFamily):
-    linear = True
+    linear, row_cost = True, 0.0
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"alpha": ALPHA}
@@ -126,7 +132,12 @@ class Logistic(_Linear):
         return {"C": C} if has_c else {"alpha": Real(1e-3, 1e5, log=True)}
 
 
-class KernelRidge(SklearnFamily):
+class _Kernel(SklearnFamily):
+    def rules_of_thumb(self, estimator: Any, features: int) -> Mapping[str, float]:
+        return {"gamma": 1 / features} if estimator.gamma in (None, "scale", "auto") else {}
+
+
+class KernelRidge(_Kernel):
     """Kernel ridge regression. Inner complexity: the sum of squared dual coefficients."""
 
     name = "kernel_ridge"
@@ -141,7 +152,7 @@ class KernelRidge(SklearnFamily):
         return float(np.square(fitted.dual_coef_).sum())
 
 
-class Svm(SklearnFamily):
+class Svm(_Kernel):
     """Support vector machines. Inner complexity: the number of support vectors."""
 
     name = "svm"
@@ -192,7 +203,7 @@ class Tree(SklearnFamily):
     name = "tree"
     regressor = "sklearn.tree:DecisionTreeRegressor"
     classifier = "sklearn.tree:DecisionTreeClassifier"
-    scaled = False
+    scaled, row_cost = False, 0.25
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"max_depth": Integer(2, 30), "min_samples_split": Integer(2, 25)}
@@ -207,6 +218,7 @@ class Forest(Tree):
     name = "forest"
     regressor = "sklearn.ensemble:RandomForestRegressor"
     classifier = "sklearn.ensemble:RandomForestClassifier"
+    row_cost = 1.0
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {**super().space(estimator, rows), "n_estimators": Integer(10, 500)}

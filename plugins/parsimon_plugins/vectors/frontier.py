@@ -10,6 +10,7 @@ from parsimon_core import BOUNDED, Array, Population, Scheme, Search
 from parsimon_plugins.breeding import choose_parents, cross, mutate
 from parsimon_plugins.parameters import Share
 from parsimon_plugins.vectors.representation import Vectors
+from parsimon_plugins.vectors.thrift import Rows, affordable
 
 #: Masks with over REACH times the favoured size, and MORE, breed last: their gains are luck.
 REACH, MORE = 3, 25
@@ -32,25 +33,20 @@ class Frontier(Scheme):
     """The chance that a child is mutated once more, and then again."""
     slack: Annotated[float, Field(ge=0)] = 10.0
     """How far behind the front a child may be and live, as a multiple of the search's tolerance."""
+    rows: Rows = None
+    """Past this many rows, a nonlinear model gets fewer children in proportion, down to 12."""
 
     def step(self, population: Population, search: Search, rng: Generator) -> Population:
         vectors = cast(Vectors, search.representation)
         size = search.recipe.settings.population_size
+        brood = affordable(size, search.problem, self.rows)
         pool = self.distinct(Population.join([search.front, population]), vectors)
         if len(search.history) == 1 and vectors.n_parameters:
-            genomes = self.retuned(population, vectors, rng)
+            genomes = self.retuned(pool.take(np.arange(brood) % len(pool)), vectors, rng)
         else:
             ranked = search.rank(Population(pool.genomes, pool.columns, self.order(pool, search)))
-            mothers, fathers = choose_parents(ranked, size, search, rng)
-            crossed = rng.random(size) < (self.crossover_rate if search.recipe["crossover"] else 0)
-            crossed |= not search.recipe["mutation"]
-            genomes = cross(pool.genomes[mothers], pool.genomes[fathers], crossed, search, rng)
-            genomes = mutate(genomes, ~crossed, search, rng)
-            again = rng.random(size) < self.repeat_rate
-            while again.any():
-                genomes = mutate(genomes, again, search, rng)
-                again &= rng.random(size) < self.repeat_rate
-            genomes = np.concatenate([self.heirs(search, vectors)[: size // 8], genomes])[:size]
+            heirs = self.heirs(min(2, brood // 8), search, vectors)
+            genomes = np.concatenate([heirs, self.bred(ranked, brood - len(heirs), search, rng)])
         children = search.evaluate(genomes, self.bounds(vectors.size(genomes), pool, search))
         children = search.admit(children.take(children["status"] != BOUNDED))
         everyone = self.distinct(Population.join([pool, children]), vectors)
@@ -60,6 +56,18 @@ class Frontier(Scheme):
         survivors = np.lexsort((places, known | ~_champions(everyone, everyone.size)))
         return everyone.take(np.resize(survivors, size))
 
+    def bred(self, pool: Population, n: int, search: Search, rng: Generator) -> Array:
+        mothers, fathers = choose_parents(pool, n, search, rng)
+        crossed = rng.random(n) < (self.crossover_rate if search.recipe["crossover"] else 0)
+        crossed |= not search.recipe["mutation"]
+        genomes = cross(pool.genomes[mothers], pool.genomes[fathers], crossed, search, rng)
+        genomes = mutate(genomes, ~crossed, search, rng)
+        again = rng.random(n) < self.repeat_rate
+        while again.any():
+            genomes = mutate(genomes, again, search, rng)
+            again &= rng.random(n) < self.repeat_rate
+        return genomes
+
     def retuned(self, seeds: Population, vectors: Vectors, rng: Generator) -> Array:
         """The first masks with parameters near the best, since most had poor ones by chance."""
         genomes, n = seeds.genomes.copy(), vectors.n_parameters
@@ -67,10 +75,10 @@ class Frontier(Scheme):
         genomes[:, :n] = genomes[seeds.loss.argmin(), :n] + jitter
         return genomes
 
-    def heirs(self, search: Search, vectors: Vectors) -> Array:
-        """The two next smaller masks with the favoured parameters, which may be all they lack."""
-        n = vectors.n_parameters
-        genomes = search.front.genomes[search.front.size < search.best.size[0]][::-1][: 2 * bool(n)]
+    def heirs(self, most: int, search: Search, vectors: Vectors) -> Array:
+        """The next smaller masks with the favoured parameters, which may be all that they lack."""
+        n, smaller = vectors.n_parameters, search.front.size < search.best.size[0]
+        genomes = search.front.genomes[smaller][::-1][: most if n else 0]
         genomes[:, :n] = search.best.genomes[0, :n]
         return genomes
 

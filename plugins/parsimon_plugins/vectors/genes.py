@@ -34,6 +34,11 @@ class Real:
         """Equal for genes that have the same value."""
         return self.value(gene)
 
+    def gene(self, value: float) -> float:
+        """The gene for a value, or for the nearer end."""
+        scale = np.log if self.log else np.asarray
+        return float(np.interp(scale(max(value, self.low)), scale([self.low, self.high]), [0, 1]))
+
     def _between(self, gene: float, top: float) -> float:
         return (
             self.low * (top / self.low) ** gene if self.log else self.low + gene * (top - self.low)

@@ -45,8 +45,6 @@ class Guide:
         self.n_features = problem.layout.n_features
         self.prefix, self.estimator = final_step(problem.estimator)
         self.family = problem.family.name if problem.family else None
-        #: Whether `changes` is close to the truth.
-        self.faithful = bool(getattr(problem.family, "linear", False))
         self.logistic = (
             self.family == "logistic"
             and is_classifier(self.estimator)

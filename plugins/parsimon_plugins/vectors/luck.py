@@ -9,9 +9,10 @@ from pydantic import Field
 from parsimon_core import Array, Choice, Population, Search, Stop
 from parsimon_plugins.vectors.metrics import error_of, power_of, usual_spread
 from parsimon_plugins.vectors.problem import ModelProblem
+from parsimon_plugins.vectors.thrift import Rows, affordable
 
 NEGLIGIBLE = 1e-4  # of the front's range of errors, for data with no noise
-LEAST_PATIENCE = 4
+LEAST_PATIENCE = 6
 
 
 class SimplestBeyondLuck(Choice):
@@ -89,20 +90,16 @@ class SameChoice(Stop):
 
     patience: Annotated[int, Field(ge=1)] = 40
     """For how many generations it may stay as it is."""
-    rows: Annotated[int, Field(ge=1)] | None = None
-    """Past this many rows, the patience with a nonlinear model shrinks in proportion, down to 4."""
+    rows: Rows = None
+    """Past this many rows, the patience with a nonlinear model shrinks in proportion, down to 6."""
 
     def start(self, search: Search) -> None:
-        self._patience, problem = self.patience, search.problem
-        costly = isinstance(problem, ModelProblem) and not getattr(problem.family, "linear", False)
-        if self.rows and costly:
-            shrunk = self.patience * self.rows // len(cast(ModelProblem, problem).y)
-            self._patience = min(self.patience, max(LEAST_PATIENCE, shrunk))
+        self._patience = affordable(self.patience, search.problem, self.rows, LEAST_PATIENCE)
 
     def reason(self, search: Search) -> str | None:
         state = self.state
         loss, size = float(search.best.loss[0]), int(search.best.size[0])
-        if not state or size != state["size"] or loss < state["loss"] - search.tolerance:
+        if not state or size < state["size"] or loss < state["loss"] - search.tolerance:
             state.update(loss=loss, size=size, idle=0)
         else:
             state["idle"] += 1

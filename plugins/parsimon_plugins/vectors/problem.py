@@ -64,6 +64,18 @@ class ModelProblem(Problem):
         """Whether the estimator needs the table's text, dates or gaps turned into numbers."""
         return self.inputs is not None and self.inputs.fills is not None
 
+    @property
+    def linear(self) -> bool:
+        """Whether a linear model can tell which features suit the estimator."""
+        return bool(getattr(self.family, "linear", False))
+
+    def usual_settings(self, features: int) -> dict[str, Any]:
+        """The estimator's own settings, with its family's rules of thumb for this many features."""
+        prefix, last = final_step(self.estimator)
+        rules = getattr(self.family, "rules_of_thumb", None)
+        guesses = rules(last, features) if rules else {}
+        return self.estimator.get_params() | {prefix + k: v for k, v in guesses.items()}
+
     def describe(self) -> dict[str, Any]:
         X = self.X
         cells = (X.data, X.indices, X.indptr) if hasattr(X, "indptr") else (X,)

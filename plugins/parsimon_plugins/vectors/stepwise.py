@@ -1,4 +1,4 @@
-"""Seeds and moves that cheap models suggest, and the move that tunes hyperparameters."""
+"""Moves that cheap models suggest, and the move that tunes hyperparameters."""
 
 from typing import Annotated, Any, cast
 
@@ -6,9 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from parsimon_core import Array, Initialiser, Mutation, Search
+from parsimon_core import Array, Mutation, Search
 from parsimon_plugins.parameters import Share
-from parsimon_plugins.vectors.operators import hypercube
 from parsimon_plugins.vectors.problem import ModelProblem
 from parsimon_plugins.vectors.representation import Candidate, Vectors
 from parsimon_plugins.workers import one_thread
@@ -16,47 +15,11 @@ from parsimon_plugins.workers import one_thread
 ON, OFF = 0.75, 0.25
 
 
-def _guide(search: Search) -> Any:
+def guide_for(search: Search) -> Any:
     from parsimon_plugins.vectors.guide import guide_of
 
     with one_thread():
         return guide_of(cast(ModelProblem, search.problem))
-
-
-class Ranked(Initialiser):
-    """Start from the leading features of cheap rankings, at many sizes.
-
-    One ranking is by linear forward selection. A model that is not linear also gets a forest's.
-    """
-
-    name = "ranked"
-    needs = frozenset({"vectors", "an estimator"})
-
-    most: Annotated[int, Field(ge=1)] = 100
-    """The most features in a seed, apart from one that has all."""
-
-    def start(self, search: Search) -> None:
-        self._guide = _guide(search)
-
-    def initialise(self, n: int, representation: Vectors, rng: Generator) -> Array:
-        guide, layout = self._guide, representation.layout
-        kept = np.isin(np.arange(layout.n_features), layout.keep)
-        room = (layout.max_features or layout.n_features) - len(layout.keep)
-        most = min(self.most, room, max(1, len(guide.data.X) // 3))
-        with one_thread():
-            rankings = [guide.forward_order(kept, most)]
-            if not guide.faithful:
-                order = np.argsort(-guide.importance, kind="stable")
-                rankings.append(order[~kept[order]])
-        masks = np.tile(kept, (n, 1))
-        sizes = np.round((most + 1) ** rng.permutation(np.linspace(0, 1, n + 1)[1:])).astype(int)
-        sizes = np.maximum(np.sort(sizes) - 1, np.minimum(1 + np.arange(n) // 2, most))
-        for i, size in enumerate(sizes):
-            masks[i, rankings[i % len(rankings)][:size]] = True
-        if layout.max_features is None:
-            masks[-1] = True
-        parameters = hypercube(n, representation.n_parameters, rng)
-        return np.column_stack([parameters, np.where(masks, ON, OFF)])
 
 
 class AddDropSwap(Mutation):
@@ -71,7 +34,7 @@ class AddDropSwap(Mutation):
     """At 1 the rank of the feature that moves is log-uniform; more favours the first ranks."""
 
     def start(self, search: Search) -> None:
-        self._guide = _guide(search)
+        self._guide, self._linear = guide_for(search), cast(ModelProblem, search.problem).linear
 
     def mutate(self, genomes: Array, representation: Vectors, rng: Generator) -> Array:
         mutants = genomes.copy()
@@ -92,7 +55,7 @@ class AddDropSwap(Mutation):
         room = (layout.max_features or len(support)) - size
         swap = rng.random() < self.swap_share or (adding and room < 1)
         steps = [adding, not adding] if swap else [adding]
-        source = "changes" if self._guide.faithful else rng.choice(SOURCES, p=SOURCE_SHARES)
+        source = "changes" if self._linear else rng.choice(SOURCES, p=SOURCE_SHARES)
         for i, adds in enumerate(steps):
             options = (free & (support != adds)).nonzero()[0]
             most = count if swap else min(count, room if adds else size - 1)
