@@ -11,6 +11,7 @@ import os
 import subprocess
 import time
 import warnings
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,12 @@ from parsimon_core.registry import registry
 NEAR = 0.001  # in cross-validated error
 MARGIN = 1.02  # in test error
 QUICK = {"sets": ["dow_chemical", "bank32nh", "puma32H"], "models": ["linear"], "splits": 1}
+FORMS = {
+    "Seconds": ("seconds", ".1f"),
+    "CV error": ("cv_error", ".4f"),
+    "Features": ("features", ".4g"),
+    "Test error": ("test_error", ".4f"),
+}
 
 
 def estimator_for(case):
@@ -197,59 +204,52 @@ def pairs(folder, who, model, name):
     return [pair for pair in found if all(pair)]
 
 
+def label_of(model, name):
+    if model == "linear":
+        return "logistic" if name in CLASSES else "ridge"
+    return {"kernel_ridge": "kernel ridge", "svr": "SVR"}.get(model, model)
+
+
 def report_hybparsimony(folder):
-    header(
-        *[
-            "Model",
-            "Half",
-            "Set",
-            "Splits",
-            "Speed-up",
-            "Seconds",
-            "CV error",
-            "Features",
-            "Test error",
-        ]
+    """A row for each set, and then the geometric means over the runs of each model and half."""
+    header("Model", "Half", "Set", "Splits", "Speed-up", *FORMS)
+    groups = defaultdict(list)
+    for model, classes, (half, names) in itertools.product(MODELS, (False, True), HALVES.items()):
+        for name in (name for name in names if (name in CLASSES) == classes):
+            if runs := pairs(folder, "hybparsimony", model, name):
+                label = label_of(model, name)
+                row(label, half, name, len(runs), speed_cell(runs), *side_by_side(runs))
+                for group in itertools.product((label, "all"), (half, "both")):
+                    groups[group] += runs
+    print()
+    header("Model", "Half", "Runs", "Speed-up", "Whole fit", "Features", "Test error")
+    labels = dict.fromkeys([*(label for label, _ in groups if label != "all"), "all"])
+    for group in itertools.product(labels, [*HALVES, "both"]):
+        if runs := groups.get(group):
+            seconds, size, error = (
+                geometric_mean(own[key] / peer[key] for own, peer in runs)
+                for key in ("seconds", "features", "test_error")
+            )
+            ratios = f"{1 / seconds:.1f}x", f"{size:.2f}", f"{error:.3f}"
+            row(*group, len(runs), speed_cell(runs), *ratios)
+
+
+def speed_cell(runs):
+    speeds = [speed_up(*pair) for pair in runs]
+    missed = f" ({speeds.count(None)} not reached)" * (None in speeds)
+    return f"{geometric_mean(speed or 1 for speed in speeds):.0f}x{missed}"
+
+
+def side_by_side(runs):
+    """Ours / theirs, as means over the splits. A star marks a peer that was capped."""
+    for own, _ in runs:
+        own["cv_error"] = own["curve"][-1][1]
+    sides = list(zip(*runs, strict=True))
+    seconds, *others = (
+        " / ".join(f"{np.mean([found[key] for found in side]):{form}}" for side in sides)
+        for key, form in FORMS.values()
     )
-    for model, (half, names) in itertools.product(MODELS, HALVES.items()):
-        summary = []
-        for name in names:
-            if not (runs := pairs(folder, "hybparsimony", model, name)):
-                continue
-            speeds = [speed_up(*pair) for pair in runs]
-            for own, peer in runs:
-                own["cv_error"] = own["curve"][-1][1]
-                ratios = [own[key] / peer[key] for key in ("features", "test_error")]
-                summary.append([speed_up(own, peer) or 1, *ratios])
-            cells = [
-                " / ".join(
-                    f"{np.mean([r[key] for r in side]):{form}}" for side in zip(*runs, strict=True)
-                )
-                for key, form in {
-                    "seconds": ".1f",
-                    "cv_error": ".4f",
-                    "features": ".3g",
-                    "test_error": ".4f",
-                }.items()
-            ]
-            notes = " (not reached)" * (None in speeds) + " (capped)" * any(
-                p["capped"] for _, p in runs
-            )
-            speed = geometric_mean(speed or 1 for speed in speeds)
-            row(model, half, name, len(runs), f"{speed:.0f}x{notes}", *cells)
-        if summary:
-            speed, size, error = map(geometric_mean, zip(*summary, strict=True))
-            row(
-                model,
-                half,
-                "**mean**",
-                "",
-                f"**{speed:.1f}x**",
-                "",
-                "",
-                f"**{size:.2f}**",
-                f"**{error:.3f}**",
-            )
+    return seconds + "*" * any(peer["capped"] for _, peer in runs), *others
 
 
 def matched(own, peer):
@@ -297,7 +297,7 @@ def draw(folder, path):
             axes.step(*np.transpose(points), where="post", label=label)
         ends = [found["curve"][-1][1] for found in runs]
         axes.set_ylim(0.98 * min(ends), max(ends) + max(0.08 * max(ends), np.ptp(ends)))
-        axes.set_title(f"{name}, {model}", fontsize=10)
+        axes.set_title(f"{name}, {label_of(model, name)}", fontsize=10)
     figure.axes[0].legend(fontsize=8)
     figure.supxlabel("CPU seconds")
     figure.supylabel("lowest cross-validated error")
