@@ -130,3 +130,11 @@ def test_a_users_formula_is_scored_and_refitted(table):
     assert guess.score(X, y) < 0.5 < 0.999 < fitted.score(X, y)
     shares = Formula.parse("3*a + b").importance(X)
     assert shares["a"] == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("weight", [100, 1000])
+def test_importance_is_finite_where_shuffling_makes_a_formula_overflow(weight):
+    a = np.random.default_rng(0).uniform(0, 5, 200)
+    X = pd.DataFrame({"a": a, "b": a + 1e-3 * np.sin(9 * a), "c": a[::-1]})
+    shares = Formula.parse(f"exp({weight}*(a - b)) + c").importance(X)
+    assert shares == pytest.approx({"a": 0.5, "b": 0.5, "c": 0}, abs=0.2)

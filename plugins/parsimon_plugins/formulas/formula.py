@@ -99,12 +99,14 @@ class Formula:
             [[made.column == name for made in narrow.encoding.inputs] for name in features]
         )
         values = compute(narrow.tokens, inputs)
+        span = float(np.ptp(values)) or 1
+        farthest = 1e100 * span  # a shuffled row may overflow, and its square must not
         for owned in (
             np.array_split(owners, 1 + len(owners) * n // ROWS_AT_ONCE) if features else ()
         ):
             tables = np.where(owned[:, None], shuffled, inputs).reshape(-1, inputs.shape[1])
             gaps = compute(narrow.tokens, tables).reshape(-1, n) - values
-            moves += np.nanmean((gaps / (np.ptp(values) or 1)) ** 2, axis=1).tolist()
+            moves += np.nanmean((gaps.clip(-farthest, farthest) / span) ** 2, axis=1).tolist()
         return {name: move / (sum(moves) or 1) for name, move in zip(features, moves, strict=True)}
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
