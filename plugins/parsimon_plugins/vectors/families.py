@@ -143,7 +143,7 @@ class KernelRidge(_Kernel):
     name = "kernel_ridge"
     regressor = "sklearn.kernel_ridge:KernelRidge"
     options: ClassVar = {"kernel": "rbf"}
-    shortcut = "kernel:KernelRidgeShortcut"
+    shortcut, row_cost = "kernel:KernelRidgeShortcut", 0.5
 
     def space(self, estimator: Any, rows: int) -> Mapping[str, Any]:
         return {"alpha": ALPHA, **_gamma(estimator, 1e3)}
